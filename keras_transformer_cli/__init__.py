@@ -1,0 +1,1 @@
+"""The `keras-transformer` command: parses, prints, and loads TensorFlow only once it must."""
