@@ -1,1 +1,47 @@
 """The Transformer of "Attention Is All You Need" for Keras."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from keras_transformer import layers
+from keras_transformer.errors import InputError
+from keras_transformer.losses import TokenCrossentropy
+from keras_transformer.metrics import Perplexity, TokenAccuracy
+from keras_transformer.model import Transformer
+from keras_transformer.schedule import WarmupSchedule
+
+if TYPE_CHECKING:
+    from keras_transformer.settings import TranslationSettings
+    from keras_transformer.text.tokenizer import Tokenizer
+    from keras_transformer.translator import Translator
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "InputError",
+    "Perplexity",
+    "TokenAccuracy",
+    "TokenCrossentropy",
+    "Tokenizer",
+    "Transformer",
+    "TranslationSettings",
+    "Translator",
+    "WarmupSchedule",
+    "layers",
+]
+
+# Loaded on first use, so that the layers need nothing but Keras.
+_LAZY_NAMES = {
+    "TranslationSettings": "settings",
+    "Tokenizer": "text.tokenizer",
+    "Translator": "translator",
+}
+_LAZY_MODULES = ("decoding", "export", "text", "training")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name in _LAZY_NAMES:
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY_NAMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,86 @@
+"""A Keras model whose `fit` and `evaluate` count tokens, not rows or replicas.
+
+On TensorFlow the steps are those of `_tf_steps`; other backends keep Keras' own.
+"""
+
+from types import ModuleType
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_transformer.layers._base import check_positive
+
+
+def _on_tensorflow() -> bool:
+    return keras.backend.backend() == "tensorflow"
+
+
+def _tf_steps() -> ModuleType:
+    from keras_transformer import _tf_steps
+
+    return _tf_steps
+
+
+class TokenModel(keras.Model):
+    def compile(self, *args: Any, tokens_per_pass: int | None = None, **kwargs: Any) -> None:
+        """As `keras.Model.compile`.
+
+        Args:
+            tokens_per_pass: About how many positions a device works on at once. A larger batch is
+                taken in several passes whose gradients add up, so that it still makes one exact
+                update. By default, a batch is one pass.
+        """
+        check_positive(tokens_per_pass=tokens_per_pass)
+        if tokens_per_pass and not _on_tensorflow():
+            raise ValueError("`tokens_per_pass` needs the TensorFlow backend.")
+        super().compile(*args, **kwargs)
+        self.tokens_per_pass = tokens_per_pass
+        optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        if _on_tensorflow() and getattr(optimizer, "gradient_accumulation_steps", None):
+            raise ValueError(
+                "The optimizer's `gradient_accumulation_steps` weighs batches alike whatever their "
+                "tokens, and fails under a strategy. Make each batch a whole update instead, and "
+                "call `compile(..., tokens_per_pass=N)` with what a device can hold."
+            )
+
+    def get_compile_config(self) -> dict[str, Any]:
+        config = super().get_compile_config()
+        return config and {**config, "tokens_per_pass": self.tokens_per_pass}
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        if self.optimizer is not None:
+            self.optimizer.build(self.trainable_variables)
+
+    def train_step(self, *args: Any) -> Any:
+        return (
+            _tf_steps().train_step(self, *args) if _on_tensorflow() else super().train_step(*args)
+        )
+
+    def test_step(self, *args: Any) -> Any:
+        return _tf_steps().test_step(self, *args) if _on_tensorflow() else super().test_step(*args)
+
+    def make_train_function(self, force: bool = False) -> None:
+        if not _on_tensorflow():
+            super().make_train_function(force)
+        elif force or self.train_function is None:  # type: ignore[has-type]
+            self._maybe_symbolic_build()
+            self.train_function = _tf_steps().distribute(self, self.train_step)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if not _on_tensorflow():
+            super().make_test_function(force)
+        elif force or self.test_function is None:  # type: ignore[has-type]
+            self._maybe_symbolic_build()
+            self.test_function = _tf_steps().distribute(self, self.test_step)
+
+    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        """Builds the optimizer, loss and metrics: our one use of Keras' private methods.
+
+        Keras' own averages the first batch over the replicas, which fails when it splits unevenly
+        and across workers. No real batch is needed, since the inputs are known.
+        """
+        ids = np.ones((1, 1), "int32")
+        with self.distribute_strategy.scope():
+            self._symbolic_build(data_batch=(dict.fromkeys(self.input, ids), ids))

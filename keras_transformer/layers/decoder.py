@@ -1,0 +1,222 @@
+"""The decoder (section 3.1 of the paper)."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_transformer.layers._base import Shape, Tensor, register
+from keras_transformer.layers._block import Block, Cache
+from keras_transformer.layers._stack import Stack
+
+
+@register
+class DecoderLayer(Block):
+    """Causal self-attention, attention over the encoder's output, then the FFN.
+
+    Args:
+        num_heads: The number of attention heads.
+        d_ff: The FFN's inner width.
+        cross_attention: False leaves out the attention over `memory`, as in a language model.
+        **options: As for `EncoderLayer`.
+
+    Call arguments:
+        inputs: (batch, length, width). The output has the same shape.
+        memory: The encoder's output, (batch, memory length, any width).
+        mask, memory_mask: (batch, length of each), False at padding. By default the Keras masks.
+        attention_mask: Narrows the self-attention, which stays causal. True attends.
+        cross_attention_mask: Narrows the attention over `memory`. True attends.
+        return_attention_scores: Whether to return the weights too, as a dictionary with "self"
+            and "cross", each (batch, heads, length, keys).
+        inputs_mask: Keras' name for `mask` in a call with several tensors. Leave it to Keras.
+
+    Example:
+        >>> layer = DecoderLayer(num_heads=4, d_ff=64)
+        >>> x, memory = ops.ones((2, 5, 16)), ops.ones((2, 7, 16))
+        >>> tuple(layer(x, memory).shape)
+        (2, 5, 16)
+        >>> y, cache = layer.step(x[:, :1], layer.empty_cache(2), layer.project_memory(memory))
+    """
+
+    def __init__(
+        self, *, num_heads: int, d_ff: int, cross_attention: bool = True, **options: Any
+    ) -> None:
+        super().__init__(num_heads=num_heads, d_ff=d_ff, **options)
+        self.cross_attention = cross_attention
+
+    def build(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> None:
+        self._check_memory_is_expected(memory_shape)
+        self._build_self_attention(inputs_shape)
+        if memory_shape is not None:
+            self._memory_width = self._sequence_width("memory", memory_shape)
+            self.memory_attention = self._attention("memory_attention", inputs_shape, memory_shape)
+            self.memory_attention_residual = self._residual(
+                "memory_attention_residual", inputs_shape
+            )
+        self._build_feed_forward(inputs_shape)
+
+    def call(
+        self,
+        inputs: Tensor,
+        memory: Tensor = None,
+        *,
+        mask: Tensor = None,
+        memory_mask: Tensor = None,
+        attention_mask: Tensor = None,
+        cross_attention_mask: Tensor = None,
+        return_attention_scores: bool = False,
+        training: bool | None = None,
+        inputs_mask: Tensor = None,
+    ) -> Tensor | tuple[Tensor, dict[str, Tensor]]:
+        self._check_memory_is_expected(memory)
+        mask = inputs_mask if mask is None else mask
+        weights = {}
+        x, weights["self"] = self._attend_to_self(inputs, mask, attention_mask, True, training)
+        if memory is not None:
+            self._check_memory(memory, memory_mask, batch=x.shape[0])
+            update, weights["cross"] = self.memory_attention(
+                self.memory_attention_residual.prepare(x),
+                memory,
+                query_mask=mask,
+                value_mask=memory_mask,
+                attention_mask=cross_attention_mask,
+                return_attention_scores=True,
+                training=training,
+            )
+            x = self.memory_attention_residual(x, update, training=training)
+        x = self._feed_forward(x, training)
+        return (x, weights) if return_attention_scores else x
+
+    def project_memory(self, memory: Tensor, memory_mask: Tensor = None) -> Cache:
+        """What `step` needs of the encoder's output: its keys, values and mask, computed once.
+
+        `memory_mask` is (batch, memory length), by default the Keras mask of `memory`.
+        """
+        self._check_built()
+        self._check_memory_is_expected(memory)
+        self._check_memory(memory, memory_mask, batch=None)
+        keys, values = self.memory_attention.project(memory)
+        mask = _KerasMask()(memory) if memory_mask is None else memory_mask
+        return {"keys": keys, "values": values, "mask": ops.expand_dims(mask, (1, 2))}
+
+    def step(
+        self, inputs: Tensor, cache: Cache, context: Cache | None = None
+    ) -> tuple[Tensor, Cache]:
+        """The outputs at the next positions, and the cache grown by them.
+
+        Args:
+            inputs: (batch, new positions, width), with no padding.
+            cache: From `empty_cache`, or from the step before.
+            context: From `project_memory`. It may have one row for every k consecutive rows of
+                `inputs`, so that the beams of a sentence share it.
+        """
+        self._check_memory_is_expected(context)
+        x, cache = self._attend_to_past(inputs, cache)
+        if context is not None:
+            queries = self.memory_attention_residual.prepare(x)
+            queries = ops.reshape(queries, (ops.shape(context["keys"])[0], -1, self._width))
+            update, _ = self.memory_attention.attend(queries, **context)
+            x = self.memory_attention_residual(x, ops.reshape(update, ops.shape(x)), training=False)
+        return self._feed_forward(x, training=False), cache
+
+    def _check_memory_is_expected(self, memory: Any) -> None:
+        if self.cross_attention and memory is None:
+            raise ValueError(
+                "A decoder expects the encoder's output, as in `decoder(inputs, memory)`. "
+                "Received none. For a decoder that stands alone, set `cross_attention=False`."
+            )
+        if not self.cross_attention and memory is not None:
+            raise ValueError(
+                "A decoder with `cross_attention=False` expects no memory. Received one."
+            )
+
+    def _check_memory(self, memory: Tensor, mask: Tensor, batch: int | None) -> None:
+        self._check_shape(
+            "memory", memory, "batch, length, width", (batch, None, self._memory_width)
+        )
+        if mask is not None:
+            self._check_shape("memory_mask", mask, "batch, length", tuple(memory.shape[:2]))
+
+    def compute_output_shape(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> Shape:
+        return tuple(inputs_shape)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "cross_attention": self.cross_attention}
+
+
+@register
+class Decoder(Stack):
+    """A stack of `num_layers` of `DecoderLayer`, whose options and call arguments it takes.
+
+    With `norm_first`, it ends in a norm. Its attention scores are each
+    (batch, layers, heads, length, keys).
+
+    Example:
+        >>> decoder = Decoder(num_layers=2, num_heads=4, d_ff=64)
+        >>> tuple(decoder(ops.ones((2, 5, 16)), ops.ones((2, 7, 16))).shape)
+        (2, 5, 16)
+    """
+
+    def __init__(self, *, num_layers: int, num_heads: int, d_ff: int, **options: Any) -> None:
+        super().__init__(DecoderLayer, num_layers, num_heads=num_heads, d_ff=d_ff, **options)
+
+    def build(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> None:
+        self._build_blocks(inputs_shape, memory_shape)
+
+    def call(
+        self,
+        inputs: Tensor,
+        memory: Tensor = None,
+        *,
+        mask: Tensor = None,
+        memory_mask: Tensor = None,
+        attention_mask: Tensor = None,
+        cross_attention_mask: Tensor = None,
+        return_attention_scores: bool = False,
+        training: bool | None = None,
+        inputs_mask: Tensor = None,
+    ) -> Tensor | tuple[Tensor, dict[str, Tensor]]:
+        x, all_weights = inputs, []
+        for block in self.blocks:
+            x, weights = block(
+                x,
+                memory,
+                mask=inputs_mask if mask is None else mask,
+                memory_mask=memory_mask,
+                attention_mask=attention_mask,
+                cross_attention_mask=cross_attention_mask,
+                return_attention_scores=True,
+                training=training,
+            )
+            all_weights.append(weights)
+        x = self._finish(x)
+        if not return_attention_scores:
+            return x
+        return x, {kind: ops.stack([w[kind] for w in all_weights], axis=1) for kind in weights}
+
+    def project_memory(self, memory: Tensor, memory_mask: Tensor = None) -> list[Cache]:
+        """As `DecoderLayer.project_memory`, for each layer."""
+        return [block.project_memory(memory, memory_mask) for block in self.blocks]
+
+    def step(
+        self, inputs: Tensor, cache: list[Cache], context: list[Cache] | None = None
+    ) -> tuple[Tensor, list[Cache]]:
+        """As `DecoderLayer.step`, through all the layers."""
+        x, grown = inputs, []
+        for i, (block, past) in enumerate(zip(self.blocks, cache, strict=True)):
+            x, past = block.step(x, past, context[i] if context else None)
+            grown.append(past)
+        return self._finish(x), grown
+
+    def compute_output_shape(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> Shape:
+        return tuple(inputs_shape)
+
+
+class _KerasMask(keras.layers.Layer):
+    """The mask that Keras carries beside a sequence, which only a layer's `call` is handed."""
+
+    def call(self, inputs: Tensor, mask: Tensor = None) -> Tensor:
+        return ops.ones(ops.shape(inputs)[:2], "bool") if mask is None else mask
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> None:
+        return None

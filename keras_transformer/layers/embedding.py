@@ -1,0 +1,127 @@
+"""Token embedding with positions (sections 3.4 and 3.5 of the paper)."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_transformer.layers._base import (
+    Layer,
+    Shape,
+    Tensor,
+    check_positive,
+    check_rate,
+    register,
+)
+from keras_transformer.layers.positions import PositionEncoding
+
+
+@register
+class PositionalEmbedding(Layer):
+    """Dropout(embedding(id) · √d_model + PE(position)).
+
+    Args:
+        vocab_size: Ids run from 0 to `vocab_size` - 1.
+        d_model: The output's width.
+        dropout: The rate of dropout on the sum.
+        mask_zero: Whether id 0 is padding, and makes the mask.
+        scale: Whether embeddings are multiplied by √d_model.
+        learned_positions, max_length, position_layout: See `PositionEncoding`.
+        pretrained: An array (vocab_size, d_model) that the embeddings start from. It is saved as
+            weights, not in the configuration.
+        embeddings_initializer: By default normal, with a deviation of d_model^-0.5.
+        embeddings_regularizer: For the embedding matrix.
+
+    Call arguments:
+        inputs: Ids, (batch, length).
+        positions: Integers that broadcast to (batch, length). By default 0, 1, 2, …
+
+    Example:
+        >>> tuple(PositionalEmbedding(100, 16)(np.array([[5, 6, 0]])).shape)
+        (1, 3, 16)
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        d_model: int,
+        *,
+        dropout: float = 0.0,
+        mask_zero: bool = True,
+        scale: bool = True,
+        learned_positions: bool = False,
+        max_length: int | None = None,
+        position_layout: str = "interleaved",
+        pretrained: Any = None,
+        embeddings_initializer: Any = None,
+        embeddings_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        # Ids may arrive as floats, and half precision would round them.
+        super().__init__(**{"autocast": False, **kwargs})
+        check_positive(vocab_size=vocab_size, d_model=d_model)
+        check_rate(dropout=dropout)
+        if pretrained is not None and np.shape(pretrained) != (vocab_size, d_model):
+            raise ValueError(
+                "Pretrained embeddings must have the shape (vocab_size, d_model) = "
+                f"{(vocab_size, d_model)}. Received shape {np.shape(pretrained)}."
+            )
+        self.vocab_size = vocab_size
+        self.d_model = d_model
+        self.dropout = dropout
+        self.mask_zero = mask_zero
+        self.scale = scale
+        self._pretrained = None if pretrained is None else np.asarray(pretrained)
+        self.embeddings_initializer = keras.initializers.get(
+            embeddings_initializer or keras.initializers.RandomNormal(stddev=d_model**-0.5)
+        )
+        self.embeddings_regularizer = keras.regularizers.get(embeddings_regularizer)
+        self.position_encoding = PositionEncoding(
+            learned=learned_positions,
+            max_length=max_length,
+            layout=position_layout,
+            # As large as the sinusoids, so that order is not lost beside the scaled embeddings.
+            initializer=keras.initializers.RandomNormal(stddev=0.5**0.5),
+            **self._inherited("positions"),
+        )
+        self.sum_dropout = self._dropout(dropout)
+
+    def build(self, inputs_shape: Shape | None = None) -> None:
+        initializer = self.embeddings_initializer
+        if self._pretrained is not None:
+            initializer = keras.initializers.Constant(self._pretrained)
+        self.embeddings = self.add_weight(
+            name="embeddings",
+            shape=(self.vocab_size, self.d_model),
+            initializer=initializer,
+            regularizer=self.embeddings_regularizer,
+        )
+        self.position_encoding.build((None, None, self.d_model))
+
+    def call(
+        self, inputs: Tensor, positions: Tensor = None, training: bool | None = None
+    ) -> Tensor:
+        self._check_shape("inputs", inputs, "batch, length", (None, None))
+        x = ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0)
+        if self.scale:
+            x = x * self.d_model**0.5
+        return self.sum_dropout(self.position_encoding(x, positions=positions), training=training)
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor = None) -> Tensor:
+        return ops.not_equal(inputs, 0) if self.mask_zero else previous_mask
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return (*inputs_shape, self.d_model)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("vocab_size", "d_model", "dropout", "mask_zero", "scale")
+        return {
+            **super().get_config(),
+            **{name: getattr(self, name) for name in names},
+            "learned_positions": self.position_encoding.learned,
+            "max_length": self.position_encoding.max_length,
+            "position_layout": self.position_encoding.layout,
+            "embeddings_initializer": keras.initializers.serialize(self.embeddings_initializer),
+            "embeddings_regularizer": keras.regularizers.serialize(self.embeddings_regularizer),
+        }

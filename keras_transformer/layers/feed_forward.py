@@ -1,0 +1,92 @@
+"""The position-wise feed-forward network (section 3.3 of the paper)."""
+
+from typing import Any
+
+import keras
+
+from keras_transformer.layers._base import (
+    Shape,
+    Tensor,
+    WeightedLayer,
+    as_rows,
+    check_positive,
+    check_rate,
+    like_sequence,
+    register,
+)
+
+
+@register
+class FeedForward(WeightedLayer):
+    """FFN(x) = max(0, xW₁ + b₁)W₂ + b₂, at each position.
+
+    Args:
+        d_ff: The inner width.
+        activation: Any Keras activation, by name or as a function.
+        gated: Whether the activation is multiplied by a second, linear projection. With "silu"
+            that is SwiGLU, and with "gelu" GEGLU.
+        dropout: The rate of dropout on the inner activations.
+        **kwargs: `kernel_initializer`, `bias_initializer`, `kernel_regularizer`,
+            `bias_regularizer`, and what any Keras layer takes.
+
+    The input is (batch, ..., width), and the output has the same shape.
+
+    Example:
+        >>> tuple(FeedForward(64)(keras.random.normal((2, 5, 16))).shape)
+        (2, 5, 16)
+    """
+
+    def __init__(
+        self,
+        d_ff: int,
+        *,
+        activation: Any = "relu",
+        gated: bool = False,
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        check_positive(d_ff=d_ff)
+        check_rate(dropout=dropout)
+        self.d_ff = d_ff
+        self.activation = keras.activations.get(activation)
+        self.gated = gated
+        self.dropout = dropout
+
+    def build(self, inputs_shape: Shape) -> None:
+        def dense(name: str, inputs: int, units: int, activation: Any = None) -> keras.Layer:
+            layer = keras.layers.Dense(units, activation, **self._weighted(name))
+            layer.build((None, inputs))
+            return layer
+
+        width = inputs_shape[-1] if len(inputs_shape) >= 2 else None
+        if width is None:
+            raise ValueError(
+                "FeedForward expects `inputs` of shape (batch, ..., width), with a known width. "
+                f"Received shape {tuple(inputs_shape)}."
+            )
+        self.input_spec = keras.InputSpec(min_ndim=2, axes={-1: width})
+        self.inner = dense("inner", width, self.d_ff, self.activation)
+        if self.gated:
+            self.linear = dense("linear", width, self.d_ff)
+        self.inner_dropout = self._dropout(self.dropout)
+        self.outer = dense("outer", self.d_ff, width)
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        rows = as_rows(inputs)
+        hidden = self.inner(rows)
+        if self.gated:
+            hidden = hidden * self.linear(rows)
+        return like_sequence(self.outer(self.inner_dropout(hidden, training=training)), inputs)
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return tuple(inputs_shape)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "d_ff": self.d_ff,
+            "activation": keras.activations.serialize(self.activation),
+            "gated": self.gated,
+            "dropout": self.dropout,
+        }

@@ -1,0 +1,117 @@
+"""Positional encoding (section 3.5 of the paper)."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_transformer.layers._base import (
+    Layer,
+    Shape,
+    Tensor,
+    check_positive,
+    precise_dtype,
+    register,
+)
+
+_LAYOUTS = ("interleaved", "halves")
+
+
+@register
+class PositionEncoding(Layer):
+    """Adds PE(pos, 2i) = sin(pos / 10000^(2i/d_model)) and PE(pos, 2i+1) = cos of the same.
+
+    Args:
+        learned: Whether to add a learnt vector for each position instead.
+        max_length: How many positions are learnt. Sinusoids have no limit and take none.
+        layout: "interleaved" as in the paper, or "halves": all the sines, then all the cosines.
+        initializer, regularizer: For learned positions.
+
+    Call arguments:
+        inputs: Floats, (batch, length, width).
+        positions: Integers that broadcast to (batch, length). By default 0, 1, 2, …
+
+    Example:
+        >>> tuple(PositionEncoding()(keras.ops.zeros((2, 5, 16))).shape)
+        (2, 5, 16)
+    """
+
+    def __init__(
+        self,
+        *,
+        learned: bool = False,
+        max_length: int | None = None,
+        layout: str = "interleaved",
+        initializer: Any = "random_normal",
+        regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        check_positive(max_length=max_length)
+        if learned != (max_length is not None):
+            raise ValueError(
+                "Learned positions need a `max_length`, and sinusoids take none. "
+                f"Received learned={learned} and max_length={max_length}."
+            )
+        if layout not in _LAYOUTS:
+            raise ValueError(
+                f"The sinusoids' layout must be one of {_LAYOUTS}. Received {layout!r}."
+            )
+        self.learned = learned
+        self.max_length = max_length
+        self.layout = layout
+        self.initializer = keras.initializers.get(initializer)
+        self.regularizer = keras.regularizers.get(regularizer)
+
+    def build(self, inputs_shape: Shape) -> None:
+        self._width = self._sequence_width("inputs", inputs_shape)
+        if self.learned:
+            self.table = self.add_weight(
+                name="table",
+                shape=(self.max_length, self._width),
+                initializer=self.initializer,
+                regularizer=self.regularizer,
+            )
+
+    def call(self, inputs: Tensor, positions: Tensor = None) -> Tensor:
+        self._check_shape("inputs", inputs, "batch, length, width", (None, None, self._width))
+        if positions is None:
+            self._check_length(inputs.shape[1])
+            positions = ops.arange(ops.shape(inputs)[1], dtype="int32")
+        encoding = self._look_up(positions) if self.learned else self._sinusoids(positions)
+        return ops.cast(inputs, self.compute_dtype) + ops.cast(encoding, self.compute_dtype)
+
+    def _sinusoids(self, positions: Tensor) -> Tensor:
+        dimensions = np.arange(self._width)
+        if self.layout == "halves":
+            dimensions = np.concatenate([dimensions[0::2], dimensions[1::2]])
+        dtype = precise_dtype(self.compute_dtype)
+        frequencies = (10000.0 ** -(dimensions // 2 * 2 / self._width)).astype(dtype)
+        angles = ops.expand_dims(ops.cast(positions, dtype), -1) * frequencies
+        return ops.where(dimensions % 2 == 0, ops.sin(angles), ops.cos(angles))
+
+    def _look_up(self, positions: Tensor) -> Tensor:
+        # Where the length is known only when a graph runs, the backend's error shows this name.
+        with keras.name_scope(f"learned_positions_end_at_max_length_{self.max_length}"):
+            return ops.take(self.table, positions, axis=0)
+
+    def _check_length(self, length: Any) -> None:
+        if self.max_length is not None and isinstance(length, int) and length > self.max_length:
+            raise ValueError(
+                f"Learned positions end at max_length={self.max_length}. "
+                f"Received a sequence of length {length}."
+            )
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return tuple(inputs_shape)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "learned": self.learned,
+            "max_length": self.max_length,
+            "layout": self.layout,
+            "initializer": keras.initializers.serialize(self.initializer),
+            "regularizer": keras.regularizers.serialize(self.regularizer),
+        }
