@@ -1,0 +1,90 @@
+"""Works through ragged ids in pieces of bounded size, inside the graph."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_transformer.text.vocabulary import Vocabulary
+
+_ROW_OVERHEAD = 8  # In tokens: even the shortest row has logits and a cache.
+
+
+def map_in_batches(
+    function: Callable[[tf.Tensor], Any], lengths: tf.Tensor, tokens_per_batch: int, defaults: Any
+) -> Any:
+    """Fills in `defaults`, a nest with one row for each length, by calling `function(rows)`.
+
+    Rows of like length go together, longest first. Rows of length 0 keep their defaults.
+    """
+    order = tf.argsort(lengths, direction="DESCENDING", stable=True)
+    order = order[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
+
+    def next_batch(start: tf.Tensor, results: Any) -> tuple[tf.Tensor, Any]:
+        count = tf.maximum(tokens_per_batch // (lengths[order[start]] + _ROW_OVERHEAD), 1)
+        rows = order[start : start + count]
+        return start + count, tf.nest.map_structure(
+            lambda old, new: tf.tensor_scatter_nd_update(old, rows[:, None], new),
+            results,
+            function(rows),
+        )
+
+    return tf.while_loop(
+        lambda start, _: start < tf.size(order),
+        next_batch,
+        (tf.constant(0), defaults),
+        parallel_iterations=1,
+    )[1]
+
+
+def cut_to_limit(
+    ids: tf.RaggedTensor, limit: int, vocabulary: Vocabulary
+) -> tuple[tf.RaggedTensor, tf.Tensor]:
+    """Cuts rows of more than `limit` tokens before a word, or else before a character.
+
+    Returns the parts, and the row splits that group them by the row that they came from.
+    """
+
+    def latest(wanted_ids: list[int]) -> tf.Tensor:
+        """For each token, the place of the last wanted one up to it, or -1."""
+        wanted = tf.gather(np.isin(np.arange(len(vocabulary)), wanted_ids), ids.values)
+        places = tf.concat([tf.constant([-1], tf.int64), tf.where(wanted)[:, 0]], 0)
+        return tf.gather(places, tf.cumsum(tf.cast(wanted, tf.int32)))
+
+    boundaries = [latest(vocabulary.character_start_ids), latest(vocabulary.word_start_ids)]
+
+    def cut_once(starts: tf.Tensor, ends: tf.Tensor, cuts: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        too_long = tf.where(ends - starts > limit)[:, 0]
+        starts, ends = tf.gather(starts, too_long), tf.gather(ends, too_long)
+        cut = starts + limit
+        for boundary in boundaries:
+            place = tf.gather(boundary, starts + limit)
+            cut = tf.where(place > starts, place, cut)
+        return cut, ends, tf.concat([cuts, cut], 0)
+
+    _, _, cuts = tf.while_loop(
+        lambda starts, ends, _: tf.reduce_any(ends - starts > limit),
+        cut_once,
+        (ids.row_starts(), ids.row_limits(), tf.zeros([0], tf.int64)),
+        shape_invariants=(tf.TensorShape([None]),) * 3,
+    )
+    splits = tf.sort(tf.concat([ids.row_splits, cuts], 0))
+    cuts_before = tf.searchsorted(tf.sort(cuts), ids.row_splits, out_type=tf.int64)
+    parts = tf.RaggedTensor.from_row_splits(ids.values, splits, validate=False)
+    return parts, tf.range(ids.nrows() + 1) + cuts_before
+
+
+def row_lengths(ids: tf.RaggedTensor) -> tf.Tensor:
+    return tf.cast(ids.row_lengths(), tf.int32)
+
+
+def padded(ids: tf.RaggedTensor, rows: tf.Tensor, *, end_id: int = 0) -> tf.Tensor:
+    """Those rows, each followed by `end_id`, padded with 0."""
+    lengths = tf.gather(row_lengths(ids), rows)[:, None]
+    columns = tf.range(tf.reduce_max(lengths) + 1)
+    places = tf.gather(tf.cast(ids.row_starts(), tf.int32), rows)[:, None] + columns
+    values = tf.concat([[0, end_id], ids.values], 0)
+    return tf.gather(
+        values, tf.where(columns < lengths, places + 2, tf.cast(columns == lengths, tf.int32))
+    )

@@ -1,0 +1,6 @@
+"""Decoding for any model that can take one step. It knows a step function, not a model."""
+
+from keras_transformer.decoding.beam_search import Hypotheses, beam_search
+from keras_transformer.decoding.rules import TokenRules
+
+__all__ = ["Hypotheses", "TokenRules", "beam_search"]

@@ -1,0 +1,92 @@
+"""How a translator splits text and searches, and the base of all typed settings."""
+
+import difflib
+from typing import Annotated, Any, Self
+
+import pydantic
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from keras_transformer.errors import InputError
+
+__all__ = ["TranslationSettings"]
+
+_ABBREVIATIONS = """
+    Mr Mrs Ms Dr Prof Sr Jr St Mt Ft Gen Col Capt Lt Sgt Rev Hon Gov Sen Rep Inc Ltd Co Corp Ave
+    Blvd Rd Jan Feb Apr Aug Sep Sept Oct Okt Nov Dec Dez Ph.D etc vs cf approx dept incl vol pp al
+    Hr Fr Nr Str Abb Abs Mio Mrd Tel Dipl Ing bzw ca evtl ggf inkl sog usw vgl zzgl bspw geb
+    Mme Mlle MM Sra Srta Dra Ud Uds Sig Dott
+"""
+
+
+class Settings(pydantic.BaseModel):
+    """Typed and frozen. `checked` turns a mistake into an error that names its key."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, values: Any) -> Self:
+        try:
+            return cls.model_validate(values)
+        except pydantic.ValidationError as error:
+            raise InputError("\n".join(cls._explain(fault) for fault in error.errors())) from None
+
+    @classmethod
+    def _explain(cls, fault: Any) -> str:
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            close = difflib.get_close_matches(key, cls._keys(), n=1)
+            return f"Unknown setting '{key}'." + (f" Did you mean '{close[0]}'?" if close else "")
+        reason = fault["msg"].removeprefix("Value error, ")
+        if not key or isinstance(fault["input"], dict):
+            return f"Wrong settings{f' in {key!r}' if key else ''}: {reason}"
+        return f"Wrong value for '{key}': {reason}. Received {fault['input']!r}."
+
+    @classmethod
+    def _keys(cls) -> list[str]:
+        keys = list(cls.model_fields)
+        for name, field in cls.model_fields.items():
+            if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
+                keys += [f"{name}.{key}" for key in field.annotation._keys()]
+        return keys
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _truth_is_no_number(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("true and false do not apply here")
+        return value
+
+
+class TranslationSettings(Settings):
+    """The search's defaults are the paper's.
+
+    Attributes:
+        beam_size: How many hypotheses stay live. 1 is greedy decoding.
+        length_penalty: The exponent alpha of ((5 + length) / 6)^alpha. Higher favours longer output.
+        extra_length: An output holds at most its source's tokens and this many more.
+        n_best: How many translations `nbest` gives. By default `beam_size`.
+        max_tokens: The most tokens in a source segment. A longer one is cut at a word boundary.
+        max_characters: A longer row is refused as `too_long`.
+        tokens_per_batch: About how many source tokens are worked on at once; it bounds memory.
+        abbreviations: Words whose full stop ends no sentence.
+    """
+
+    beam_size: PositiveInt = 4
+    length_penalty: float = Field(0.6, ge=0, le=10)
+    extra_length: NonNegativeInt = 50
+    n_best: PositiveInt | None = None
+    max_tokens: int = Field(256, ge=4)
+    max_characters: int = Field(10_000, ge=1, le=10**8)
+    tokens_per_batch: PositiveInt = 2048
+    abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
+        _ABBREVIATIONS.split()
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _n_best_fits_the_beam(self) -> Self:
+        if (self.n_best or 1) > self.beam_size:
+            raise ValueError(f"n_best ({self.n_best}) cannot exceed beam_size ({self.beam_size}).")
+        return self

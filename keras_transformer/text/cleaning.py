@@ -1,0 +1,40 @@
+"""Turns any bytes into text that the string ops can be trusted with, inside the graph."""
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text
+
+LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
+
+# Control characters other than tabs and line breaks, and the byte-order mark.
+_INVISIBLE = r"[\x00-\x08\x0e-\x1f\x7f-\x{84}\x{86}-\x{9f}\x{feff}]"
+
+
+def as_strings(texts: list[str | bytes]) -> tf.Tensor:
+    """A string vector, also of an empty list and of text that Python cannot encode."""
+    for text in texts:
+        if not isinstance(text, str | bytes):
+            raise TypeError(f"Expected text. Received {text!r} of type {type(text).__name__}.")
+    encoded = [t.encode(errors="surrogatepass") if isinstance(t, str) else t for t in texts]
+    return tf.constant(np.array(encoded, dtype=object), tf.string)
+
+
+def valid_utf8(text: tf.Tensor) -> tf.Tensor:
+    """Broken characters become U+FFFD."""
+    return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
+
+
+def clean(text: tf.Tensor) -> tf.Tensor:
+    """Valid UTF-8 in NFC, without control characters. Line breaks stay.
+
+    NFC only composes accents. SentencePiece's usual NFKC would turn "m²" into "m2".
+    """
+    return tensorflow_text.normalize_utf8(
+        tf.strings.regex_replace(valid_utf8(text), _INVISIBLE, ""), "NFC"
+    )
+
+
+def one_line(text: tf.Tensor) -> tf.Tensor:
+    """Clean text with single spaces between words. No-break spaces stay, but not at the ends."""
+    text = tf.strings.regex_replace(clean(text), f"[ \t{LINE_BREAKS}]+", " ")
+    return tf.strings.regex_replace(text, r"^\pZ+|\pZ+$", "")

@@ -1,0 +1,178 @@
+"""One side's subwords: a SentencePiece model, and the numbering that the network uses."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import sentencepiece
+import tensorflow as tf
+import tensorflow_text
+
+from keras_transformer.errors import InputError
+from keras_transformer.text.cleaning import as_strings, clean, one_line
+
+_WORD_MARK = "▁"
+_BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+
+
+class Vocabulary:
+    """Text to ids and back. Id 0 is padding, whatever the SentencePiece model calls 0.
+
+    Args:
+        model: A serialised SentencePiece model.
+        pieces: The piece of each id.
+        start_id, end_id, unknown_id: The special ids.
+        banned_ids: Further ids that are not text, and that a search never emits.
+        tag_ids: Pieces such as ">>fr<<", which at the start of a text name the target language.
+    """
+
+    def __init__(
+        self,
+        model: bytes,
+        pieces: Sequence[str],
+        *,
+        start_id: int,
+        end_id: int,
+        unknown_id: int,
+        banned_ids: Sequence[int] = (),
+        tag_ids: Sequence[int] = (),
+    ) -> None:
+        self.model = model
+        self.pieces = tuple(pieces)
+        self.start_id, self.end_id, self.unknown_id = start_id, end_id, unknown_id
+        self.banned_ids, self.tag_ids = tuple(banned_ids), tuple(tag_ids)
+        special = {0, start_id, end_id, unknown_id, *banned_ids, *tag_ids}
+        if not all(0 <= i < len(self.pieces) for i in special):
+            raise InputError(f"Special ids {sorted(special)} do not fit {len(self.pieces)} pieces.")
+
+        processor = _processor(model)
+        ids = {piece: i for i, piece in enumerate(self.pieces) if i not in special}
+        own_pieces = processor.id_to_piece(list(range(len(processor))))
+        self._renumbering = np.array([ids.get(p, unknown_id) for p in own_pieces], np.int32)
+        self._spellings = [b"" if i in special else _spell(p) for i, p in enumerate(self.pieces)]
+        with tf.init_scope():
+            self.splitter = tensorflow_text.SentencepieceTokenizer(model, out_type=tf.int32)
+
+    @classmethod
+    def from_sentencepiece(cls, model: bytes) -> Self:
+        """Keeps the model's order, puts padding first, and adds a start or end that it lacks."""
+        processor = _processor(model)
+        order = [i for i in range(len(processor)) if i != processor.pad_id()]
+        pieces = ["<pad>", *processor.id_to_piece(order)]
+
+        def special(own_id: int, name: str) -> int:
+            if own_id < 0:
+                pieces.append(name)
+            return len(pieces) - 1 if own_id < 0 else order.index(own_id) + 1
+
+        start_id, end_id = special(processor.bos_id(), "<s>"), special(processor.eos_id(), "</s>")
+        controls = {
+            n for n, i in enumerate(order, 1) if processor.is_control(i) or processor.is_unused(i)
+        }
+        return cls(
+            model,
+            pieces,
+            start_id=start_id,
+            end_id=end_id,
+            unknown_id=special(processor.unk_id(), "<unk>"),
+            banned_ids=sorted(controls - {start_id, end_id}),
+        )
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def describe(self) -> dict[str, Any]:
+        """The constructor's arguments other than `model`, as they are stored."""
+        names = ("start_id", "end_id", "unknown_id", "banned_ids", "tag_ids", "pieces")
+        return {name: getattr(self, name) for name in names}
+
+    def encode(self, text: tf.Tensor) -> tf.RaggedTensor:
+        """A string vector as ids, without start and end tokens."""
+        text, tags = self.remove_tags(text)
+        return self.add_tags(self.encode_words(text), tags)
+
+    def encode_words(self, text: tf.Tensor) -> tf.RaggedTensor:
+        ids = self.splitter.tokenize(one_line(text))
+        return ids.with_flat_values(tf.gather(self._renumbering, ids.flat_values))
+
+    def remove_tags(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each text without its language tag, and the tag's id, or 0."""
+        if not self.tag_ids:
+            return text, tf.zeros_like(text, tf.int32)
+        tag = tf.strings.regex_replace(
+            clean(text), r"(?s)^\s*(>>\S+?<<)?.*", r"\1", replace_global=False
+        )
+        matches = tf.equal(tag[:, None], [self.pieces[i] for i in self.tag_ids])
+        tags = tf.reduce_sum(tf.where(matches, self.tag_ids, 0), axis=1)
+        return tf.where(
+            tags > 0, tf.strings.regex_replace(clean(text), r"^\s*>>\S+?<<", ""), text
+        ), tags
+
+    def add_tags(self, ids: tf.RaggedTensor, tags: tf.Tensor) -> tf.RaggedTensor:
+        """Puts each tag that is not 0 before its row, unless the row is empty."""
+        if not self.tag_ids:
+            return ids
+        tagged = (tags > 0) & (ids.row_lengths() > 0)
+        return tf.concat([tf.ragged.boolean_mask(tags[:, None], tagged[:, None]), ids], axis=1)
+
+    def decode(self, ids: tf.Tensor | tf.RaggedTensor) -> tf.Tensor:
+        """Ids, along their last axis, as one line of valid text. Special ids write nothing."""
+        spellings = tf.gather(as_strings(list(self._spellings)), ids)
+        return one_line(tf.strings.reduce_join(spellings, axis=-1))
+
+    @functools.cached_property
+    def unwritable_ids(self) -> list[int]:
+        """Ids that are not text, and those that hold a line break or a control character."""
+        return self._ids_where(
+            lambda spelling: (
+                not spelling
+                or any(unicodedata.category(c) in ("Cc", "Zl", "Zp") for c in _characters(spelling))
+            )
+        )
+
+    @functools.cached_property
+    def blank_ids(self) -> list[int]:
+        return self._ids_where(
+            lambda s: not s.decode(errors="replace").replace("\ufeff", "").strip()
+        )
+
+    @functools.cached_property
+    def suffix_ids(self) -> list[int]:
+        """Ids that start with a digit, or with a letter of a script that spaces its words."""
+        return self._ids_where(
+            lambda s: unicodedata.category(_characters(s)[:1] or " ") in ("Ll", "Lu", "Nd")
+        )
+
+    @functools.cached_property
+    def word_start_ids(self) -> list[int]:
+        return self._ids_where(lambda spelling: spelling.startswith(b" "))
+
+    @functools.cached_property
+    def character_start_ids(self) -> list[int]:
+        """All but the bytes that continue a UTF-8 character."""
+        return self._ids_where(lambda spelling: not b"\x80" <= spelling[:1] <= b"\xbf")
+
+    def _ids_where(self, test: Callable[[bytes], bool]) -> list[int]:
+        return [i for i, spelling in enumerate(self._spellings) if test(spelling)]
+
+
+def _processor(model: bytes) -> sentencepiece.SentencePieceProcessor:
+    try:
+        processor = sentencepiece.SentencePieceProcessor()
+        processor.LoadFromSerializedProto(model)
+    except (RuntimeError, ValueError, OSError) as error:
+        raise InputError("This is not a SentencePiece model, or it is damaged.") from error
+    return processor
+
+
+def _spell(piece: str) -> bytes:
+    if byte := _BYTE_PIECE.fullmatch(piece):
+        return bytes.fromhex(byte[1])
+    return piece.replace(_WORD_MARK, " ").encode()
+
+
+def _characters(spelling: bytes) -> str:
+    return spelling.decode(errors="replace")

@@ -1,0 +1,73 @@
+import re
+from pathlib import Path
+
+from setuptools import setup
+
+ROOT = Path(__file__).parent
+VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "keras_transformer/__init__.py").read_text())[
+    0
+]
+
+# tensorflow-text has no build for Windows.
+NOT_WINDOWS = '; platform_system != "Windows"'
+
+setup(
+    name="keras-transformer-nmt",
+    version=VERSION,
+    description='The Transformer of "Attention Is All You Need" for Keras and TensorFlow Serving',
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[
+        "keras_transformer",
+        "keras_transformer.decoding",
+        "keras_transformer.export",
+        "keras_transformer.layers",
+        "keras_transformer.marian",
+        "keras_transformer.text",
+        "keras_transformer.training",
+        "keras_transformer.training.recipes",
+        "keras_transformer_cli",
+    ],
+    # The links of these names serve a checkout; a build takes the real folders.
+    package_dir={"keras_transformer.export": "export", "keras_transformer.training": "training"},
+    package_data={"": ["py.typed", "*.yaml"]},
+    entry_points={"console_scripts": ["keras-transformer = keras_transformer_cli.app:main"]},
+    install_requires=[
+        "tensorflow>=2.21,<2.23",
+        "keras>=3.15.1,<3.16",  # keras-nlp 0.32 fails on import under 3.16.
+        "keras-nlp>=0.32,<0.33",
+        f"tensorflow-text>=2.21,<2.23{NOT_WINDOWS}",
+        "tensorflow-datasets>=4.9.10,<5",
+        "importlib_resources",  # tensorflow-datasets needs it, and does not say so.
+        "tensorflow-serving-api>=2.20,<3",
+        "tensorboard>=2.20,<3",
+        "numpy>=2,<3",
+        "sentencepiece>=0.2.1,<0.3",
+        "sacrebleu>=2.5,<3",
+        "pydantic>=2.10,<3",
+        "PyYAML>=6,<7",
+        "typer>=0.20,<1",
+        "rich>=14",
+        "filelock>=3.16",
+        "platformdirs>=4,<5",
+    ],
+    extras_require={
+        "plot": ["matplotlib>=3.9,<4"],
+        "ctranslate2": ["ctranslate2>=4.6,<5"],
+        "marian": ["huggingface_hub>=0.30", "safetensors>=0.5"],
+        "test": [
+            "pytest>=8",
+            "hypothesis>=6.100",
+            "ruff>=0.17,<0.18",
+            "mypy>=2,<3",
+            "types-PyYAML",
+        ],
+    },
+    classifiers=[
+        "Programming Language :: Python :: 3",
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+        "Typing :: Typed",
+    ],
+)
