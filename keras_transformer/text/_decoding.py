@@ -1,0 +1,120 @@
+"""Blocks of bytes to blocks of text, in one pass, so that a pipe is read like a file."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+
+from keras_transformer.errors import InputError
+from keras_transformer.text import _charsets
+from keras_transformer.text._messages import notify, printable
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise InputError(
+            f'"{printable(encoding)}" is not a known text encoding. '
+            "--encoding takes names such as utf-8, cp1252, cp1251, gb18030 and shift_jis."
+        ) from None
+    return codecs.lookup(encoding).name
+
+
+def decode_blocks(blocks: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """Decodes a file. `encoding` is for files that do not prove to be Unicode."""
+    blocks = iter(blocks)
+    head = b""
+    for block in blocks:
+        head += block
+        if not any(mark.startswith(head) for mark in _charsets.BYTE_ORDER_MARKS):
+            break
+    else:
+        blocks = iter(())
+    decoder = _Decoder(name, head, codec_name(encoding) if encoding else None)
+    yield decoder.decode(head)
+    for block in blocks:
+        yield decoder.decode(block)
+    yield decoder.decode(b"", final=True)
+
+
+class _Decoder:
+    """Keeps the encoding open until the first byte outside ASCII, which may come late."""
+
+    def __init__(self, name: str, head: bytes, told: str | None) -> None:
+        self._name = name
+        self._told = told
+        self._guessed_western = False
+        self._line_feeds = self._returns = 0
+        proven = _charsets.marked_encoding(head) or _charsets.unmarked_utf16(head)
+        if not proven and told and told.startswith(("utf-16", "utf-32")):
+            proven = "utf-8" if b"\0" not in head and _charsets.is_utf8(head) else told
+        if not proven and (kind := _charsets.binary_kind(head)):
+            raise InputError(f"{name} is {kind}.")
+        self._settled = proven is not None
+        self._use(proven or told or "utf-8")
+
+    def decode(self, block: bytes, *, final: bool = False) -> str:
+        if not self._settled and not block.isascii():
+            self._settle(block)
+        if self._guessed_western and (offset := _charsets.first_not_western(block)) is not None:
+            raise self._refusal(block, offset)
+        try:
+            text = self._decoder.decode(block, final)
+        except UnicodeDecodeError as error:
+            raise self._refusal(error.object, error.start) from None
+        except UnicodeError:
+            raise self._refusal(block, 0) from None
+        self._line_feeds += text.count("\n")
+        self._returns += 0 if self._line_feeds else text.count("\r")
+        return text
+
+    def _use(self, encoding: str) -> None:
+        self._encoding = encoding
+        self._decoder = codecs.getincrementaldecoder(encoding)()
+
+    def _settle(self, block: bytes) -> None:
+        self._settled = True
+        if _charsets.is_utf8(block):
+            # One setting covers all the files of a run, and often only one of them is old.
+            if not self._encoding.startswith("utf-8"):
+                notify(f"{self._name} is valid UTF-8 and is read as such, not as {self._told}.")
+                self._use("utf-8")
+        elif not self._told and _charsets.first_not_western(block) is None:
+            if block[:-3].isascii() and _ends_inside_utf8(block):
+                return
+            self._guessed_western = True
+            self._use("cp1252")
+            notify(
+                f"{self._name} is not UTF-8, and is read as Windows-1252. "
+                "If that is wrong, name its encoding with --encoding."
+            )
+
+    def _refusal(self, data: bytes, offset: int) -> InputError:
+        before = data[:offset].decode(self._encoding, "replace")
+        line_ends = self._line_feeds + before.count("\n")
+        if not line_ends and b"\n" not in data:
+            line_ends = self._returns + before.count("\r")
+        place = f"{self._name}, line {line_ends + 1}"
+        if self._guessed_western:
+            problem = "the file began as Windows-1252, but this line is in another encoding"
+        else:
+            problem = f"the text is not valid {self._encoding.removesuffix('-sig').upper()}"
+        if _charsets.UTF8_SEQUENCE.search(data) and _is_partly_utf8(data):
+            advice = "It mixes encodings or is damaged, so no --encoding fits: mend that line"
+        elif guess := _charsets.likely_encoding(data):
+            advice = f"Name its encoding with --encoding (it may be {guess})"
+        else:
+            advice = "Name its encoding with --encoding (such as cp1252, cp1251 or gb18030)"
+        return InputError(f"{place}: {problem}. {advice}.")
+
+
+def _ends_inside_utf8(block: bytes) -> bool:
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        return decoder.decode(block).isascii()
+    except UnicodeDecodeError:
+        return False
+
+
+def _is_partly_utf8(data: bytes) -> bool:
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    return sum(map(_charsets.is_utf8, lines)) > len(lines) // 10
