@@ -1,0 +1,174 @@
+"""The input and output of `translate`: one line out for each line in, in bounded memory."""
+
+import gzip
+import os
+import secrets
+import shutil
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from time import monotonic
+from typing import BinaryIO, cast
+
+_SECONDS_BETWEEN_REPORTS = 5.0
+_SECONDS_BETWEEN_REPORTS_IN_A_LOG = 15.0
+# Closes a chunk early, so that a run of huge lines is not held all at once.
+_CHUNK_CHARACTERS = 4_000_000
+
+
+def transform_lines(
+    transform: Callable[[list[str]], list[str]],
+    input: Path | None,
+    output: Path | None,
+    *,
+    encoding: str | None,
+    chunk_size: int,
+) -> None:
+    """Writes `transform`'s answer to each line of `input`, in UTF-8.
+
+    `transform` gets all lines in order, blank ones too, at most `chunk_size` at a time, and as
+    `read_lines` gives them. A line past the reader's limit is cut to just over it.
+    None and "-" stand for standard input and output. An output file gets its name only once it
+    is whole, so raise any error about single lines after this returns.
+    """
+    from keras_transformer.text._bytes import open_file
+    from keras_transformer.text.lines import arriving_lines
+
+    with ExitStack() as stack:
+        if input is None or str(input) == "-":
+            reader, name = sys.stdin.buffer, "standard input"
+        else:
+            reader, name = stack.enter_context(open_file(input)), str(input)
+        writer = stack.enter_context(_open_output(output, _regular_file_status(reader)))
+
+        total = None
+        if _regular_file_status(reader):
+            # Counting also finds a damaged file before hours are spent on its first half.
+            start = reader.tell()
+            total = sum(map(len, arriving_lines(reader, name, encoding)))
+            reader.seek(start)
+        progress = _Progress(total)
+        arrivals = arriving_lines(reader, name, encoding)
+        for chunk in _chunks(arrivals, chunk_size, wait_to_fill=total is not None):
+            answers = zip(chunk, transform(chunk), strict=True)
+            text = "".join(" ".join(answer.splitlines()) + "\n" for _, answer in answers)
+            writer.write(text.encode())
+            writer.flush()
+            progress.done += len(chunk)
+            # A short chunk is the end of a file, or a conversation that wants no commentary.
+            if len(chunk) == chunk_size and not writer.isatty():
+                progress.report_if_due()
+        progress.finish()
+
+
+def _chunks(arrivals: Iterable[list[str]], size: int, *, wait_to_fill: bool) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    characters = 0
+    for lines in arrivals:
+        for line in lines:
+            chunk.append(line)
+            characters += len(line)
+            if len(chunk) == size or characters > _CHUNK_CHARACTERS:
+                yield chunk
+                chunk, characters = [], 0
+        if chunk and not wait_to_fill:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
+
+
+def _regular_file_status(stream: BinaryIO) -> os.stat_result | None:
+    try:
+        status = os.fstat(stream.fileno())
+    except OSError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+@contextmanager
+def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iterator[BinaryIO]:
+    from keras_transformer.errors import InputError
+
+    if path is not None and str(path) in ("-", "/dev/stdout"):
+        path = None
+    if path is None:
+        status = _regular_file_status(sys.stdout.buffer)
+    else:
+        status = path.stat() if path.exists() else None
+    if status and input_status and os.path.samestat(status, input_status):
+        raise InputError(
+            f"{path or 'Standard output'} is the input file itself. Write to another file."
+        )
+
+    if path is None:
+        yield sys.stdout.buffer
+    elif path.is_dir():
+        raise InputError(f"{path} is a folder. --output names a file.")
+    elif status and (
+        not path.is_file() or str(path).startswith(("/dev/fd/", "/dev/std", "/proc/"))
+    ):
+        # A pipe, a device or a descriptor that the shell opened must not be replaced.
+        with path.open("ab") as stream:
+            yield stream
+    elif not path.resolve().parent.is_dir():
+        raise InputError(f"{path} cannot be written: its folder does not exist.")
+    elif not os.access(path.resolve().parent, os.W_OK) or (status and not os.access(path, os.W_OK)):
+        raise InputError(f"{path} cannot be written: permission denied.")
+    else:
+        with _replace_when_whole(path.resolve(), compress=path.suffix.lower() == ".gz") as stream:
+            yield stream
+
+
+@contextmanager
+def _replace_when_whole(path: Path, *, compress: bool) -> Iterator[BinaryIO]:
+    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as stream:
+            if path.exists():
+                shutil.copymode(path, partial)
+            if compress:
+                with gzip.GzipFile(path.name, "wb", fileobj=stream) as packed:
+                    yield cast(BinaryIO, packed)
+            else:
+                yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class _Progress:
+    """Whole lines on standard error, which mix safely with warnings and suit a log."""
+
+    def __init__(self, total: int | None) -> None:
+        self.done = 0
+        self._total = total
+        self._started = monotonic()
+        self._due = self._started + _SECONDS_BETWEEN_REPORTS
+        self._shown = False
+
+    def report_if_due(self) -> None:
+        now = monotonic()
+        if now < self._due or self.done == self._total:
+            return
+        on_terminal = sys.stderr.isatty()
+        self._due = now + (
+            _SECONDS_BETWEEN_REPORTS if on_terminal else _SECONDS_BETWEEN_REPORTS_IN_A_LOG
+        )
+        self._shown = True
+        rate = self.done / (now - self._started)
+        text = f"{self.done:,} lines, {rate:,.1f} a second"
+        if self._total:
+            left = timedelta(seconds=round((self._total - self.done) / rate))
+            text = f"{self.done:,} of {self._total:,} lines, {rate:,.1f} a second, {left} left"
+        print(text, file=sys.stderr, flush=True)
+
+    def finish(self) -> None:
+        if self._shown:
+            elapsed = timedelta(seconds=round(monotonic() - self._started))
+            print(f"{self.done:,} lines in {elapsed}", file=sys.stderr, flush=True)
