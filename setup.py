@@ -51,7 +51,7 @@ setup(
         "typer>=0.20,<1",
         "rich>=14",
         "filelock>=3.16",
-        "platformdirs>=4,<5",
+        "pooch>=1.8,<2",
     ],
     extras_require={
         "plot": ["matplotlib>=3.9,<4"],

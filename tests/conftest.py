@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import keras
 import pytest
 
@@ -62,3 +64,17 @@ def exported(translator, tmp_path_factory):
     from keras_transformer.export import export_saved_model
 
     return export_saved_model(translator, tmp_path_factory.mktemp("export"))
+
+
+@pytest.fixture
+def cli():
+    """Runs the command in this process."""
+    from typer.testing import CliRunner
+
+    from keras_transformer_cli.app import app
+
+    def run(*arguments, stdin=""):
+        result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+        return SimpleNamespace(status=result.exit_code, out=result.stdout, err=result.stderr)
+
+    return run

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -53,32 +53,35 @@ class TokenCache:
         weakref.finalize(self, self._ids.close)
 
     @classmethod
-    def build(cls, pairs: Any, tokenizer: Tokenizer, max_length: int, folder: Path | None) -> Self:
-        """Tokenises `pairs`, unless `folder` already holds just these. With no folder, in a passing one."""
+    def build(
+        cls,
+        pairs: Any,
+        tokenizer: Tokenizer,
+        max_length: int,
+        folder: Path | None = None,
+        digest: str | None = None,
+    ) -> Self:
+        """Tokenises `pairs` into `folder`, unless it holds them already.
+
+        With no folder, a temporary one lasts as long as the cache. A `digest` that stands for the
+        pairs saves reading them to compare.
+        """
         if folder is None:
-            passing = Path(tempfile.mkdtemp(prefix="keras-transformer-"))
+            temporary = Path(tempfile.mkdtemp(prefix="keras-transformer-"))
             with contextlib.ExitStack() as cleanup:
-                cleanup.callback(shutil.rmtree, passing, ignore_errors=True)
-                cache = cls.build(pairs, tokenizer, max_length, passing)
+                cleanup.callback(shutil.rmtree, temporary, ignore_errors=True)
+                _write(pairs, tokenizer, max_length, temporary, key=None)
+                cache = cls(temporary)
                 weakref.finalize(cache, cleanup.pop_all().close)
             return cache
-        # An iterator can be read only once, so it cannot be compared first.
-        if (folder / "cache.json").exists() and not isinstance(pairs, Iterator):
-            cache = cls.reopen(folder, digest_of(pairs), tokenizer, max_length)
-            if cache is not None:
-                return cache
-        _write(pairs, tokenizer, max_length, folder)
+        key = None
+        if not isinstance(pairs, Iterator):  # An iterator cannot be read once more to compare.
+            key = f"{digest or digest_of(pairs)} {tokenizer.fingerprint()} {max_length}"
+            with contextlib.suppress(OSError, LookupError, ValueError):
+                if (cache := cls(folder)).key == key:
+                    return cache
+        _write(pairs, tokenizer, max_length, folder, key)
         return cls(folder)
-
-    @classmethod
-    def reopen(
-        cls, folder: Path, digest: str, tokenizer: Tokenizer, max_length: int
-    ) -> Self | None:
-        """The cache of the pairs with that digest, if `folder` holds it whole."""
-        with contextlib.suppress(InputError, OSError, KeyError, ValueError, IndexError):
-            if (cache := cls(folder)).key == _key(digest, tokenizer, max_length):
-                return cache
-        return None
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -108,8 +111,8 @@ def text_pairs(pairs: Any) -> Iterator[tuple[str, str]]:
 
 def digest_of(pairs: Any) -> str:
     digest = hashlib.sha256()
-    for _ in _chunks(pairs, digest):
-        pass
+    for chunk in _chunks(pairs):
+        digest.update("\0".join(itertools.chain(*chunk, [""])).encode(errors="surrogatepass"))
     return digest.hexdigest()
 
 
@@ -121,23 +124,20 @@ def _text(text: Any) -> str:
     raise InputError(f"Expected pairs of strings. Received {text!r:.80} in one.")
 
 
-def _chunks(pairs: Any, digest: Any) -> Iterable[list[tuple[str, str]]]:
+def _chunks(pairs: Any) -> Iterator[list[tuple[str, str]]]:
     remaining = text_pairs(pairs)
     while chunk := list(itertools.islice(remaining, _CHUNK)):
-        digest.update("\0".join(itertools.chain(*chunk, [""])).encode(errors="surrogatepass"))
         yield chunk
 
 
-def _key(digest: str, tokenizer: Tokenizer, max_length: int) -> str:
-    return f"{digest} {tokenizer.fingerprint()} {max_length}"
-
-
-def _write(pairs: Any, tokenizer: Tokenizer, max_length: int, folder: Path) -> None:
+def _write(
+    pairs: Any, tokenizer: Tokenizer, max_length: int, folder: Path, key: str | None
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "cache.json").unlink(missing_ok=True)  # Written last: it says that the rest is whole.
     fits_short = max(tokenizer.vocab_size, tokenizer.target_vocab_size) <= 2**16
     id_type = np.dtype("<u2" if fits_short else "<u4")
-    digest, fingerprint = hashlib.sha256(), hashlib.sha256()
+    fingerprint = hashlib.sha256()
     kept = empty = too_long = 0
     for name in ("ids.bin", "lengths.bin"):
         (folder / name).unlink(missing_ok=True)  # Whoever still reads the old file keeps it.
@@ -145,7 +145,7 @@ def _write(pairs: Any, tokenizer: Tokenizer, max_length: int, folder: Path) -> N
         (folder / "ids.bin").open("wb") as ids_file,
         (folder / "lengths.bin").open("wb") as lengths_file,
     ):
-        for chunk in _chunks(pairs, digest):
+        for chunk in _chunks(pairs):
             source = tokenizer.source.encode(as_strings([pair[0] for pair in chunk]))
             target = tokenizer.target.encode(as_strings([pair[1] for pair in chunk]))
             lengths = np.stack([source.row_lengths(), target.row_lengths()], axis=1)
@@ -171,7 +171,7 @@ def _write(pairs: Any, tokenizer: Tokenizer, max_length: int, folder: Path) -> N
     if not kept:
         raise InputError(f"There are no pairs with 1 to {max_length} tokens on each side.")
     description = {
-        "key": _key(digest.hexdigest(), tokenizer, max_length),
+        "key": key,
         "fingerprint": fingerprint.hexdigest(),
         "pairs": kept,
         "id_type": id_type.str,

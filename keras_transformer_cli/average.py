@@ -1,0 +1,20 @@
+"""The `average` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def average(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the model.")],
+    last: Annotated[int, typer.Option(min=1, metavar="N", help="How many checkpoints.")] = 5,
+) -> None:
+    """Make a model from the mean of a run's last checkpoints."""
+    from keras_transformer import InputError, training
+
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} exists already. Name a new folder.")
+    training.average_run(run, last=last).save(out)
+    print(out)

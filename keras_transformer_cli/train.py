@@ -1,0 +1,118 @@
+"""The `train` command."""
+
+import dataclasses
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keras_transformer_cli import corpus_options as options
+from keras_transformer_cli.arguments import given
+
+logger = logging.getLogger(__name__)
+
+
+def _validation(text: str) -> Any:
+    return typer.Option(metavar="FILE", help=text, rich_help_panel="Validation")
+
+
+def train(
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The run folder. A run there resumes.")],
+    recipe: Annotated[
+        str,
+        typer.Argument(
+            help="A YAML file, or general, multi30k, wmt14-en-de-base, wmt14-en-de-big or "
+            "wmt14-en-fr-big."
+        ),
+    ] = "general",
+    max_steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Train for this many updates in all.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as model.dropout=0.2."),
+    ] = None,
+    init_from: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="RUN", help="Fine-tune this run's model and tokenizer."),
+    ] = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A local copy of the recipe's data, or the folder of --tfds."
+        ),
+    ] = None,
+    tfds: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A corpus from tensorflow-datasets.")
+    ] = None,
+    source: options.Source = None,
+    target: options.Target = None,
+    data: options.Data = None,
+    valid_source: Annotated[list[Path] | None, _validation("As --source.")] = None,
+    valid_target: Annotated[list[Path] | None, _validation("As --target.")] = None,
+    valid_data: Annotated[list[Path] | None, _validation("As --data.")] = None,
+    source_lang: options.SourceLang = None,
+    target_lang: options.TargetLang = None,
+    source_column: options.SourceColumn = None,
+    target_column: options.TargetColumn = None,
+    encoding: options.Encoding = None,
+    format: options.Format = None,
+    delimiter: options.Delimiter = None,
+    header: options.Header = None,
+    quoting: options.Quoting = None,
+    skip_bad_rows: options.SkipBadRows = False,
+) -> None:
+    """Train a translator, or resume the run in --out."""
+    from keras_transformer import training
+
+    reading: dict[str, Any] = {
+        "source_column": source_column,
+        "target_column": target_column,
+        "encoding": encoding,
+        "format": format,
+        "delimiter": delimiter,
+        "header": header,
+        "quoting": quoting,
+        "skip_bad_rows": skip_bad_rows,
+    }
+    corpora = _as_settings(options.to_corpora(source, target, data, **reading))
+    valid = options.to_corpora(
+        valid_source, valid_target, valid_data, flag_prefix="valid-", **reading
+    )
+    overrides = given(
+        **{
+            "init_from": init_from,
+            "data.train": [*corpora, *([{"tfds": tfds}] if tfds else [])] or None,
+            "data.valid": _as_settings(valid) or None,
+            "data.dir": data_dir,
+            "data.source_lang": source_lang,
+            "data.target_lang": target_lang,
+        }
+    )
+    if max_steps:
+        overrides |= {"training.max_steps": max_steps, "training.max_epochs": None}
+    overrides |= dict(map(_parse_setting, settings or []))
+    translator = training.train(training.load_config(recipe, overrides), out)
+    best = translator.metadata["validation"]
+    logger.info(
+        f"The best model is in {out}: validation BLEU {best['bleu']:.2f}, chrF {best['chrf']:.2f}."
+    )
+
+
+def _as_settings(corpora: list[Any]) -> list[dict[str, Any]]:
+    """Files named on the command line start at the working folder, not at the data folder."""
+    return [
+        {k: v.absolute() if isinstance(v, Path) else v for k, v in dataclasses.asdict(c).items()}
+        for c in corpora
+    ]
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    from keras_transformer.errors import InputError
+    from keras_transformer.text.safe_yaml import parse_yaml
+
+    key, equals, value = setting.partition("=")
+    if not (key.strip() and equals):
+        raise InputError(f"--set takes KEY=VALUE, such as model.dropout=0.2. Received {setting!r}.")
+    return key.strip(), parse_yaml(value, f"--set {key}")

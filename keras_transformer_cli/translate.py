@@ -1,0 +1,191 @@
+"""The `translate` command."""
+
+import itertools
+import json
+import logging
+import random
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from keras_transformer_cli import corpus_options as options
+from keras_transformer_cli.arguments import BeamSize, LengthPenalty, Model, given
+from keras_transformer_cli.streaming import transform_lines
+
+if TYPE_CHECKING:
+    from keras_transformer.translator import Translation, Translator
+
+logger = logging.getLogger(__name__)
+
+CHUNK_SIZE = 1000  # Lines are sorted by length within a chunk.
+_NAMED_LINES = 20
+
+# For each line, its translation or its n best.
+_Method = Callable[[list[str]], list[list["Translation"]]]
+
+
+def _sampling(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Sampling, in place of search")
+
+
+def translate(
+    model: Model,
+    input: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default standard input.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default standard output.")
+    ] = None,
+    beam_size: BeamSize = None,
+    length_penalty: LengthPenalty = None,
+    segments: Annotated[
+        bool, typer.Option("--segments", help="Each line is one segment: do not split sentences.")
+    ] = False,
+    scores: Annotated[
+        bool, typer.Option("--scores", help="Add each line's score and status, after tabs.")
+    ] = False,
+    n_best: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="K", help="Write the K best for each segment, as a line of JSON."
+        ),
+    ] = None,
+    prefixes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Line for line, the words that each translation starts with."
+        ),
+    ] = None,
+    top_k: Annotated[int | None, _sampling("K", "Draw from the K likeliest tokens.")] = None,
+    top_p: Annotated[
+        float | None, _sampling("P", "Draw from the likeliest that add up to P.")
+    ] = None,
+    temperature: Annotated[float | None, _sampling("T", "Above 1, draws are bolder.")] = None,
+    seed: Annotated[int | None, _sampling("N", "Makes the draws repeatable.")] = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Translate text: one line out for each line in."""
+    from keras_transformer import InputError, Translator
+    from keras_transformer.text import read_lines
+
+    sampling = given(top_k=top_k, top_p=top_p, temperature=temperature)
+    if seed is not None and not sampling:
+        raise InputError("--seed is for sampling: add --top-k, --top-p or --temperature.")
+    if sum(map(bool, (sampling, n_best, prefixes))) > 1 or (sampling and beam_size):
+        raise InputError(
+            "Sampling, --n-best and --prefixes exclude each other, and sampling has no beam."
+        )
+    translator = Translator.load(model, **given(beam_size=beam_size, length_penalty=length_penalty))
+    unused_prefixes: Iterator[str] = iter(())
+
+    if sampling:
+        method = _sample(translator, sampling, seed, split=not segments)
+    elif n_best:
+        method = _n_best(translator, n_best)
+    elif prefixes:
+        unused_prefixes = read_lines(prefixes, encoding=encoding)
+        method = _complete(translator, unused_prefixes)
+    else:
+        method = _search(translator, split=not segments)
+
+    statuses = LineStatuses()
+
+    def answer(lines: list[str]) -> list[str]:
+        results = method(lines)
+        statuses.add([best.status for best, *_ in results])
+        return [_as_json(row) if n_best else _as_text(row[0], scores) for row in results]
+
+    transform_lines(answer, input, output, encoding=encoding, chunk_size=CHUNK_SIZE)
+    if next(unused_prefixes, None) is not None:
+        raise InputError(f"{prefixes} has more lines than the input's {statuses.count:,}.")
+    statuses.report(translator)
+
+
+class LineStatuses:
+    """Names the lines that were not answered in full, in bounded memory."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._totals = {"too_long": 0, "unfinished": 0}
+        self._lines: dict[str, list[int]] = {status: [] for status in self._totals}
+
+    def add(self, statuses: list[str]) -> None:
+        for status in statuses:
+            self.count += 1
+            if status != "ok":
+                self._totals[status] += 1
+                if len(self._lines[status]) < _NAMED_LINES:
+                    self._lines[status].append(self.count)
+
+    def report(self, translator: "Translator") -> None:
+        from keras_transformer import InputError
+
+        if self._totals["unfinished"]:
+            logger.warning(f"The length limit ended the translation of {self._name('unfinished')}.")
+        if self._totals["too_long"]:
+            settings = translator.settings
+            raise InputError(
+                f"Refused as too long: {self._name('too_long')}. The limit is "
+                f"{settings.max_characters:,} characters, or {settings.max_tokens} tokens where a "
+                "line cannot be split. All other lines were answered."
+            )
+
+    def _name(self, status: str) -> str:
+        lines, total = self._lines[status], self._totals[status]
+        more = f" and {total - len(lines):,} more" if total > len(lines) else ""
+        return f"line{'s' * (total > 1)} {', '.join(map(str, lines))}{more}"
+
+
+def _search(translator: "Translator", split: bool) -> _Method:
+    return lambda lines: [
+        [result] for result in translator.translate_with_scores(lines, split=split)
+    ]
+
+
+def _n_best(translator: "Translator", count: int) -> _Method:
+    from keras_transformer import InputError
+
+    settings = translator.settings
+    if count > settings.beam_size:
+        raise InputError(f"--n-best {count} needs a beam as wide, and it is {settings.beam_size}.")
+    if count > (settings.n_best or settings.beam_size):
+        translator = translator.with_settings(n_best=count)
+    return lambda lines: [row[:count] for row in translator.nbest(lines)]
+
+
+def _complete(translator: "Translator", prefixes: Iterator[str]) -> _Method:
+    from keras_transformer import InputError
+
+    def complete(lines: list[str]) -> list[list["Translation"]]:
+        starts = list(itertools.islice(prefixes, len(lines)))
+        if len(starts) < len(lines):
+            raise InputError("--prefixes has fewer lines than the input.")
+        return [[result] for result in translator.complete(lines, starts)]
+
+    return complete
+
+
+def _sample(
+    translator: "Translator", sampling: dict[str, Any], seed: int | None, split: bool
+) -> _Method:
+    seeds = random.Random(seed)
+    translator.sample([], **sampling)  # Refuses an export, or a wrong value, before any input.
+
+    def sample(lines: list[str]) -> list[list["Translation"]]:
+        results = translator.sample(lines, seed=seeds.randrange(2**31), split=split, **sampling)
+        return [[result] for result in results]
+
+    return sample
+
+
+def _as_text(result: "Translation", with_score: bool) -> str:
+    return f"{result.text}\t{result.score:.4f}\t{result.status}" if with_score else result.text
+
+
+def _as_json(results: list["Translation"]) -> str:
+    texts, scores, statuses = zip(*results, strict=True)
+    return json.dumps(
+        {"translations": texts, "scores": scores, "status": statuses[0]}, ensure_ascii=False
+    )

@@ -1,0 +1,64 @@
+"""Keeps the best model of a run, and stops the run when there has long been no better one."""
+
+import logging
+import math
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_transformer import _storage
+from keras_transformer.evaluation import Evaluation
+from keras_transformer.training.bleu import BleuCallback
+from keras_transformer.translator import Translator
+
+logger = logging.getLogger(__name__)
+
+
+def scores_of(evaluation: Evaluation) -> dict[str, Any]:
+    return {"bleu": evaluation.bleu, "chrf": evaluation.chrf, "signature": evaluation.signature}
+
+
+def save_unless_worse(translator: Translator, folder: Path, validation: dict[str, Any]) -> bool:
+    if (folder / _storage.DESCRIPTION).exists():
+        stored = _storage.read_description(folder)["metadata"].get("validation", {})
+        if validation["bleu"] < stored.get("bleu", 0):
+            return False
+    translator.metadata["validation"] = validation
+    translator.save(folder)
+    return True
+
+
+class KeepBest(keras.callbacks.Callback):
+    """Best is by BLEU, and at equal BLEU by loss. Patience does not run down during the warm-up."""
+
+    resumable_attributes = ("best", "waited")
+
+    def __init__(
+        self, folder: Path, bleu: BleuCallback, patience: int | None, warmup_steps: int
+    ) -> None:
+        super().__init__()
+        self._folder, self._bleu = folder, bleu
+        self._patience, self._warmup_steps = patience, warmup_steps
+        self.best, self.waited = [-math.inf, -math.inf], 0
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["val_loss"]):
+            raise FloatingPointError(
+                f"The validation loss is not finite at step {logs['step']:,}, so training has "
+                "stopped. The last good checkpoint and the best model are kept."
+            )
+        if (result := [logs["val_bleu"], -logs["val_loss"]]) > self.best:
+            self.best, self.waited = result, 0
+            if self._bleu.latest is not None:  # Only the chief has it, and only the chief writes.
+                validation = {
+                    **scores_of(self._bleu.latest),
+                    "loss": logs["val_loss"],
+                    "step": logs["step"],
+                }
+                save_unless_worse(self._bleu.translator, self._folder, validation)
+        elif logs["step"] > self._warmup_steps:
+            self.waited += 1
+            if self._patience and self.waited >= self._patience:
+                logger.info(f"Stopping: {self.waited} validations have brought no better model.")
+                self.model.stop_training = True

@@ -1,0 +1,124 @@
+"""What a run stores beside its translator, and whether a command may continue it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from keras_transformer import _storage
+from keras_transformer._files import read_versioned, write_bytes, write_versioned
+from keras_transformer.errors import InputError
+from keras_transformer.text.safe_yaml import read_yaml
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training._checkpoints import checkpoint_files
+from keras_transformer.training._locking import LOCK
+from keras_transformer.training.config import TrainingConfig
+
+_FORMAT_VERSION = 1
+
+# These leave the updates as they would have been, or are how one gets out of a divergence.
+# Where the data lies may change too: its digest decides.
+_MAY_CHANGE = (
+    *(f"data.{key}" for key in ("train", "valid", "dir", "download")),
+    *(
+        f"training.{key}"
+        for key in (
+            *("max_steps", "max_epochs", "patience", "validate_every", "average_last"),
+            *("checkpoint_every", "keep_checkpoints", "tokens_per_pass", "xla"),
+            *("peak_rate", "warmup_steps", "clip_norm"),
+        )
+    ),
+    "translation",
+)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoints, self.logs, self.cache = (
+            path / "checkpoints",
+            path / "logs",
+            path / "cache",
+        )
+        self._config, self._record = path / "config.yaml", path / "run.json"
+
+    def check_is_ours(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Name a folder for the run.")
+        names = [path.name for path in self.path.glob("*")]
+        has_files = any(name != LOCK and not name.startswith(".partial-") for name in names)
+        if has_files and not self._record.exists():
+            hint = f" To fine-tune its model, add --from {self.path}." * (
+                _storage.DESCRIPTION in names
+            )
+            raise InputError(
+                f"{self.path} is neither empty nor a training run. Name another folder.{hint}"
+            )
+
+    @property
+    def has_trained(self) -> bool:
+        """Until it has, a run holds nothing of worth, and starts afresh with any settings."""
+        return bool(checkpoint_files(self.checkpoints)) or (self.path / _storage.MODEL).exists()
+
+    def start(
+        self,
+        config: TrainingConfig,
+        tokenizer: Tokenizer,
+        digests: dict[str, str],
+        model: dict[str, Any],
+    ) -> None:
+        write_versioned(self._record, _FORMAT_VERSION, {"digests": digests, "model": model})
+        tokenizer.save(self.path / _storage.TOKENIZER)
+        self.write_config(config)
+
+    def write_config(self, config: TrainingConfig) -> None:
+        text = yaml.safe_dump(
+            config.model_dump(mode="json"),
+            sort_keys=False,
+            allow_unicode=True,
+            default_flow_style=False,
+        )
+        write_bytes(self._config, text.encode())
+
+    def record(self) -> dict[str, Any]:
+        """ "digests" of the text that the run is on, and the "model"'s Keras configuration."""
+        return read_versioned(self._record, _FORMAT_VERSION)
+
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.load(self.path / _storage.TOKENIZER)
+
+    def continued(self, given: TrainingConfig) -> TrainingConfig:
+        """The stored configuration with the given settings, if those are harmless to change."""
+        self.record()  # A newer format is named before its settings can confuse.
+        stored = TrainingConfig.checked(read_yaml(self._config))
+        config = stored.overridden_by(given.given())
+        before, now = (dict(_flat(c.model_dump(mode="json"))) for c in (stored, config))
+        refused = [
+            f"{key} was {before.get(key)} and is now {value}"
+            for key, value in now.items()
+            if value != before.get(key)
+            and not f"{key}.".startswith(tuple(f"{k}." for k in _MAY_CHANGE))
+        ]
+        if refused:
+            raise InputError(
+                f"The run in {self.path} cannot go on with other settings: {'; '.join(refused)}. "
+                "Name another folder for a new run."
+            )
+        return config
+
+    def check_same_text(self, digests: dict[str, str]) -> None:
+        for kind, digest in self.record()["digests"].items():
+            if digests[kind] != digest:
+                raise InputError(
+                    f"The {kind} corpus has changed since the run in {self.path} began. To train "
+                    f"its model on new data, name another folder and add --from {self.path}."
+                )
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,60 @@
+"""The general recipe: settings chosen by the size of the corpus."""
+
+from typing import Any
+
+from keras_transformer.training.config import TrainingConfig, merged
+
+_COMMON = {"training": {"moving_average": 0.997, "patience": 8}}
+
+# A small corpus needs a small model, more dropout, and many small updates.
+_UP_TO_PAIRS: dict[float, dict[str, Any]] = {
+    150_000: {
+        "model": {"preset": "tiny", "dropout": 0.2},
+        "training": {
+            "max_steps": 12_000,
+            "tokens_per_update": 2000,
+            "warmup_steps": 600,
+            "peak_rate": 0.0025,
+        },
+        "translation": {"length_penalty": 1.0},
+    },
+    1_000_000: {
+        "model": {"preset": "tiny", "num_layers": 6, "d_model": 256, "d_ff": 1024, "dropout": 0.1},
+        "training": {
+            "max_steps": 50_000,
+            "tokens_per_update": 8000,
+            "warmup_steps": 3000,
+            "peak_rate": 0.001,
+        },
+        "translation": {"length_penalty": 1.0},
+    },
+    float("inf"): {"training": {"moving_average": 0.999}},
+}
+
+_FINE_TUNING = {
+    "training": {
+        "max_steps": 5000,
+        "tokens_per_update": 2000,
+        "warmup_steps": 100,
+        "peak_rate": 2e-4,
+    },
+}
+
+
+def sized(config: TrainingConfig, pairs: int) -> TrainingConfig:
+    """Fills in what `config` leaves unset."""
+    if not config.size_to_corpus:
+        return config
+    if config.init_from:
+        return config.with_defaults(merged(_COMMON, _FINE_TUNING))
+    chosen = merged(_COMMON, next(values for most, values in _UP_TO_PAIRS.items() if pairs <= most))
+    if "preset" in config.model.model_fields_set:
+        chosen["model"] = _without(chosen.get("model", {}), "num_layers", "d_model", "d_ff")
+        if config.model.preset != "tiny":  # The high rates suit small models only.
+            chosen["training"] = _without(chosen["training"], "peak_rate", "warmup_steps")
+    vocab_size = min(max(round(24 * pairs**0.5, -3), 1000), 37_000)  # 4,000 for 29,000 pairs.
+    return config.with_defaults(merged(chosen, {"tokenizer": {"vocab_size": int(vocab_size)}}))
+
+
+def _without(values: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key not in keys}

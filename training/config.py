@@ -1,0 +1,156 @@
+"""The typed settings of a training run. docs/training.md describes each key."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import keras
+import pydantic
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from keras_transformer.model import PRESETS
+from keras_transformer.settings import Settings, TranslationSettings
+from keras_transformer.text import Corpus, PairLimits
+from keras_transformer.training._token_cache import MAX_LENGTH
+from keras_transformer.training.tfds import TfdsCorpus
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
+
+def _kind(corpus: Any) -> str:
+    is_tfds = "tfds" in corpus if isinstance(corpus, dict) else isinstance(corpus, TfdsCorpus)
+    return "dataset" if is_tfds else "files"
+
+
+Corpora = Annotated[
+    list[
+        Annotated[
+            Annotated[Corpus, pydantic.Tag("files")]
+            | Annotated[TfdsCorpus, pydantic.Tag("dataset")],
+            pydantic.Discriminator(_kind),
+        ]
+    ],
+    pydantic.BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+]
+
+
+class Download(Settings):
+    name: FileName
+    url: str = Field(pattern=r"^https?://.*/$")
+    sha256: dict[FileName, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]]
+
+
+class DataConfig(Settings):
+    train: Corpora = Field(default_factory=list)
+    valid: Corpora = Field(default_factory=list)
+    source_lang: str | None = None
+    target_lang: str | None = None
+    dir: Path | None = None
+    download: Download | None = None
+    limits: PairLimits = PairLimits()
+    max_length: int = Field(256, ge=4, le=MAX_LENGTH)
+    held_out: PositiveInt = 1000
+
+
+class TokenizerConfig(Settings):
+    vocab_size: PositiveInt = 37_000
+    model_type: Literal["bpe", "unigram"] = "bpe"
+    path: Path | None = None
+
+
+class ModelConfig(Settings):
+    """`Transformer`'s arguments. The five sizes default to the preset's."""
+
+    preset: Literal["tiny", "base", "big"] = "base"
+    num_layers: PositiveInt | None = None
+    d_model: int | None = Field(None, ge=2)
+    num_heads: PositiveInt | None = None
+    d_ff: PositiveInt | None = None
+    dropout: Rate | None = None
+    num_decoder_layers: PositiveInt | None = None
+    key_dim: PositiveInt | None = None
+    value_dim: PositiveInt | None = None
+    attention_dropout: Rate = 0.0
+    ffn_dropout: Rate = 0.0
+    activation: str = "relu"
+    gated: bool = False
+    norm_first: bool = False
+    norm_epsilon: PositiveFloat = 1e-5
+    causal_encoder: bool = False
+    share_embeddings: bool = True
+    tie_output: bool = True
+    output_bias: bool = False
+    scale_embeddings: bool = True
+    pretrained_embeddings: Path | None = None
+    learned_positions: bool = False
+    max_length: int | None = Field(None, ge=5)
+    position_layout: Literal["interleaved", "halves"] = "interleaved"
+
+    @pydantic.field_validator("activation")
+    @classmethod
+    def _is_known_to_keras(cls, name: str) -> str:
+        try:
+            keras.activations.get(name)
+        except (ValueError, TypeError):
+            raise ValueError("Keras has no activation of that name") from None
+        return name
+
+    def sizes(self) -> dict[str, Any]:
+        preset = PRESETS[self.preset]
+        return {k: v if getattr(self, k) is None else getattr(self, k) for k, v in preset.items()}
+
+
+class FitConfig(Settings):
+    max_steps: PositiveInt = 100_000
+    max_epochs: PositiveInt | None = None
+    tokens_per_update: PositiveInt = 25_000
+    tokens_per_pass: PositiveInt = 4096
+    warmup_steps: PositiveInt = 4000
+    peak_rate: PositiveFloat | None = None
+    label_smoothing: Rate = 0.1
+    clip_norm: PositiveFloat | None = None
+    precision: Literal["float32", "mixed_float16", "mixed_bfloat16"] = "float32"
+    xla: bool = False
+    moving_average: Rate | None = None
+    average_last: int | None = Field(None, ge=2)
+    validate_every: PositiveInt | None = None
+    patience: PositiveInt | None = None
+    bleu_tokenizer: str | None = None
+    checkpoint_every: PositiveInt | None = None
+    keep_checkpoints: int = Field(3, ge=2)
+
+
+class TrainingConfig(Settings):
+    """What `train` takes. `load_config` makes one from a recipe, a YAML file or a dictionary.
+
+    With `size_to_corpus`, what is not set is chosen by the corpus' size. Without, it is the paper's.
+    """
+
+    format_version: Literal[1] = 1
+    size_to_corpus: bool = True
+    seed: int = Field(0, ge=0, lt=2**31)
+    init_from: Path | None = None
+    data: DataConfig = DataConfig()
+    tokenizer: TokenizerConfig = TokenizerConfig()
+    model: ModelConfig = ModelConfig()
+    training: FitConfig = FitConfig()
+    translation: TranslationSettings = TranslationSettings()
+
+    def overridden_by(self, values: dict[str, Any]) -> Self:
+        return self.checked(merged(self.given(), values))
+
+    def with_defaults(self, values: dict[str, Any]) -> Self:
+        """With those values in the places that were left unset."""
+        return self.checked(merged(values, self.given()))
+
+    def given(self) -> dict[str, Any]:
+        """The values that were set, as plain data."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in over.items():
+        both_nest = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both_nest else value
+    return result

@@ -1,0 +1,228 @@
+"""A whole training run, from a configuration to a run folder."""
+
+import contextlib
+import errno
+import logging
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_transformer.errors import InputError
+from keras_transformer.evaluation import Evaluator
+from keras_transformer.losses import TokenCrossentropy
+from keras_transformer.metrics import Perplexity, TokenAccuracy
+from keras_transformer.model import Transformer
+from keras_transformer.schedule import WarmupSchedule
+from keras_transformer.training._beginning import begin
+from keras_transformer.training._best import KeepBest, save_unless_worse, scores_of
+from keras_transformer.training._corpora import TrainingData
+from keras_transformer.training._locking import locked
+from keras_transformer.training._reporting import ProgressReport, TensorBoardReport
+from keras_transformer.training._run_folder import RunFolder
+from keras_transformer.training._token_cache import TokenCache
+from keras_transformer.training.averaging import MovingAverage, average_checkpoints
+from keras_transformer.training.batches import Batches
+from keras_transformer.training.bleu import BleuCallback
+from keras_transformer.training.config import FitConfig, TrainingConfig
+from keras_transformer.training.recipes import ConfigSource, load_config
+from keras_transformer.training.resuming import resumable_fit
+from keras_transformer.training.strategies import Workers, default_strategy
+from keras_transformer.translator import Translator
+
+logger = logging.getLogger(__name__)
+
+_VALIDATION_STEPS = (100, 2000)  # By default once an epoch, but within these.
+
+
+def train(
+    config: ConfigSource,
+    out: str | os.PathLike[str],
+    *,
+    pairs: Any = None,
+    valid_pairs: Any = None,
+    strategy: tf.distribute.Strategy | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+) -> Translator:
+    """Trains into the run folder `out`, or resumes the run there, and returns its best model.
+
+    Args:
+        config: A `TrainingConfig`, or what `load_config` takes.
+        pairs, valid_pairs: (source, target) strings, such as a list or a `tf.data.Dataset`,
+            beside any corpora that `config` names.
+        strategy: By default `default_strategy()`.
+        callbacks: Further Keras callbacks. They see "val_bleu" and "val_chrf".
+    """
+    config, folder = load_config(config), RunFolder(Path(out))
+    strategy = strategy or default_strategy()
+    workers = Workers(strategy)
+    with contextlib.ExitStack() as stack:
+        with workers.chief_first():
+            if workers.is_chief:
+                folder.check_is_ours()
+                stack.enter_context(locked(folder.path))
+            run = _Run(config, folder, workers.is_chief, pairs, valid_pairs)
+        try:
+            run.fit(strategy, callbacks)
+        except tf.errors.ResourceExhaustedError as error:
+            if "No space left" in error.message:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(out)) from error
+            raise InputError(
+                "A device ran out of memory. Lower 'training.tokens_per_pass'."
+            ) from error
+        with workers.chief_first():
+            if workers.is_chief:
+                run.try_averaging()
+    return Translator.load(out)
+
+
+def average_run(run: str | os.PathLike[str], *, last: int = 5) -> Translator:
+    """The run's translator, with the mean weights of its `last` checkpoints."""
+    translator = Translator.load(run)
+    average_checkpoints(translator.model, RunFolder(Path(run)).checkpoints, last=last)
+    translator.metadata.pop("validation", None)
+    return translator
+
+
+class _Run:
+    """Making one reads the data, and begins the run folder or checks that it may go on."""
+
+    def __init__(
+        self,
+        config: TrainingConfig,
+        folder: RunFolder,
+        is_chief: bool,
+        pairs: Any,
+        valid_pairs: Any,
+    ) -> None:
+        is_new = is_chief and not folder.has_trained
+        config = config if is_new else folder.continued(config)
+        data = TrainingData(config.data, pairs, valid_pairs)
+        self.first_weights: list[np.ndarray] | None = None
+        if is_new:
+            keras.utils.set_random_seed(config.seed)
+            Evaluator(data.valid[:1], tokenize=config.training.bleu_tokenizer)  # Fails early.
+            config, self.tokenizer, model = begin(config, data)
+            folder.start(config, self.tokenizer, data.digests, model.get_config())
+            self.first_weights = model.get_weights()
+        else:
+            folder.check_same_text(data.digests)
+            self.tokenizer = folder.tokenizer()
+            if is_chief:
+                folder.write_config(config)
+        self.config, self.folder, self.is_chief, self.valid = config, folder, is_chief, data.valid
+
+        # With learned positions, the start or the end token takes one.
+        self.max_length = min(config.data.max_length, (config.model.max_length or 2**30) - 1)
+        digest = " ".join(data.digests.values())
+        cache = TokenCache.build(data, self.tokenizer, self.max_length, folder.cache, digest)
+        self.batches = self._batches(cache, seed=config.seed)
+
+    def fit(
+        self, strategy: tf.distribute.Strategy, others: Sequence[keras.callbacks.Callback]
+    ) -> None:
+        settings = self.config.training
+        steps = min(
+            settings.max_steps, len(self.batches) * (settings.max_epochs or settings.max_steps)
+        )
+        model = self._compiled_model(strategy)
+        translator = Translator(model, self.tokenizer, **dict(self.config.translation))
+        translator.metadata = self.config.data.model_dump(include={"source_lang", "target_lang"})
+        self.bleu = BleuCallback(translator, self.valid, tokenize=settings.bleu_tokenizer)
+        callbacks = [
+            *([MovingAverage(settings.moving_average)] if settings.moving_average else []),
+            self.bleu,
+            KeepBest(self.folder.path, self.bleu, settings.patience, settings.warmup_steps),
+            *others,
+        ]
+        progress = ProgressReport(steps, len(self.batches), self.batches.target_tokens_per_batch)
+        if self.is_chief:
+            callbacks += [TensorBoardReport(self.folder.logs, self.bleu), progress]
+        logger.info(
+            f"Training {model.count_params():,} parameters for {steps:,} updates "
+            f"({len(self.batches):,} an epoch), on {strategy.num_replicas_in_sync} device(s), "
+            f"{_passes(settings, strategy)} pass(es) an update."
+        )
+        with progress.bar if self.is_chief else contextlib.nullcontext():
+            resumable_fit(
+                model,
+                self.batches,
+                self.folder.checkpoints,
+                steps=steps,
+                steps_per_epoch=settings.validate_every
+                or int(np.clip(len(self.batches), *_VALIDATION_STEPS)),
+                checkpoint_every=settings.checkpoint_every,
+                keep_checkpoints=max(settings.keep_checkpoints, settings.average_last or 0),
+                callbacks=callbacks,
+                validation_data=self._batches(self.valid, shuffle=False).epoch(),
+                verbose=0,
+            )
+
+    def try_averaging(self) -> None:
+        if last := self.config.training.average_last:
+            translator = self.bleu.translator
+            count = average_checkpoints(translator.model, self.folder.checkpoints, last=last)
+            validation = {
+                **scores_of(self.bleu.evaluator(translator)),
+                "averaged_checkpoints": count,
+            }
+            kept = save_unless_worse(translator, self.folder.path, validation)
+            logger.info(
+                f"The mean of the last {count} checkpoints has BLEU {validation['bleu']:.2f}, and "
+                f"is {'kept' if kept else 'not the best'}."
+            )
+
+    def _batches(self, pairs: Any, **options: Any) -> Batches:
+        settings = self.config.training
+        return Batches(
+            pairs,
+            self.tokenizer,
+            tokens_per_batch=settings.tokens_per_update,
+            max_length=self.max_length,
+            fixed_shape=settings.xla,
+            **options,
+        )
+
+    def _compiled_model(self, strategy: tf.distribute.Strategy) -> Transformer:
+        settings = self.config.training
+        keras.utils.set_random_seed(self.config.seed)
+        with strategy.scope():
+            model = Transformer.from_config(
+                {**self.folder.record()["model"], "dtype": settings.precision}
+            )
+            schedule = WarmupSchedule(
+                model.source_embedding.d_model, settings.warmup_steps, peak_rate=settings.peak_rate
+            )
+            model.compile(
+                keras.optimizers.Adam(
+                    schedule, 0.9, 0.98, 1e-9, global_clipnorm=settings.clip_norm
+                ),
+                TokenCrossentropy(settings.label_smoothing),
+                metrics=[TokenAccuracy(), Perplexity()],
+                jit_compile=settings.xla,
+                tokens_per_pass=settings.tokens_per_pass
+                if _passes(settings, strategy) > 1
+                else None,
+            )
+        self._set_first_weights(model, Workers(strategy))
+        return model
+
+    def _set_first_weights(self, model: Transformer, workers: Workers) -> None:
+        """Only the chief has read pretrained weights. A checkpoint, if any, comes later."""
+        if workers.from_chief([self.first_weights is not None])[0]:
+            for weight, value in zip(
+                model.weights, self.first_weights or model.get_weights(), strict=True
+            ):
+                weight.assign(workers.from_chief(value.ravel()).reshape(value.shape))
+        self.first_weights = None
+
+
+def _passes(settings: FitConfig, strategy: tf.distribute.Strategy) -> int:
+    return math.ceil(
+        settings.tokens_per_update / strategy.num_replicas_in_sync / settings.tokens_per_pass
+    )
