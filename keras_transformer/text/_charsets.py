@@ -91,19 +91,25 @@ def is_utf8(data: bytes) -> bool:
     return data.isascii() or not text.isascii()
 
 
-def first_not_western(data: bytes) -> int | None:
+def count_non_ascii(text: str) -> int:
+    return len(text) - len(text.encode("ascii", "ignore"))
+
+
+def first_not_western(data: bytes, accents_before: int = 0) -> int | None:
     """The offset at which `data` stops looking like Windows-1252, if it does."""
     if mixed_in := UTF8_SEQUENCE.search(data):
         return mixed_in.start()
     text = data.decode("cp1252", "replace")
     oddities = [match.start() for match in _NOT_WESTERN.finditer(text)]
     # A long text may well hold a foreign name or two.
-    allowed = (len(text) - len(text.encode("ascii", "ignore"))) // 100
+    allowed = (count_non_ascii(text) + min(accents_before, 500)) // 100
     return oddities[0] if len(oddities) > allowed else None
 
 
 def likely_encoding(data: bytes) -> str | None:
     """A guess to offer in a message. Code pages are too alike for it to be acted upon."""
-    lines = [line for line in data.splitlines() if not line.isascii()]
-    best = charset_normalizer.from_bytes(b"\n".join(lines[:200])).best()
-    return best.encoding if best and best.coherence > 0 else None
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())[:20_000]
+    if count_non_ascii(sample.decode("latin-1")) < 30:
+        return None
+    best = charset_normalizer.from_bytes(sample.rpartition(b"\n")[0] or sample).best()
+    return best.encoding if best else None

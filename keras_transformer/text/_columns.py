@@ -32,31 +32,28 @@ class Choice:
     columns: tuple[str | int | None, str | int | None]
     languages: tuple[str | None, str | None]
 
-    def numbers(self) -> list[int | None]:
-        """The indices of the columns that were chosen by number."""
-        return [int(c) - 1 if str(c).isdecimal() else None for c in self.columns]
-
-    def by_name(self, names: Sequence[str], file_name: str) -> list[int | None]:
-        """The index of each side that `names` settles, whether it was chosen or is evident."""
-        found: list[int | None] = []
+    def candidates(self, names: Sequence[str]) -> list[list[int]]:
+        """For each side, the indices of the names that were chosen or that speak for themselves."""
+        found = []
         for column, language, roles in zip(self.columns, self.languages, _ROLE_NAMES, strict=True):
             if column is None:
                 matches = matching_language(language, names) if language else []
-                matches = matches or _matching_role(roles, names)
+                found.append(matches or _matching_role(roles, names))
             elif str(column).isdecimal():
-                matches = []
+                found.append([])
             else:
-                matches = [i for i, name in enumerate(names) if fold(name) == fold(str(column))]
-            if len(matches) > 1 and len(set(map(fold, names))) > 1:
-                rivals = listing(names[index] for index in matches)
-                raise InputError(f"{file_name}: {rivals} fit the same side. {HOW_TO_CHOOSE}")
-            found.append(matches[0] if len(matches) == 1 else None)
+                found.append([i for i, name in enumerate(names) if fold(name) == fold(str(column))])
         return found
 
     def resolve(self, names: Sequence[str], usable: Sequence[int], file_name: str) -> list[int]:
         """Both indices, or none if nothing tells the sides apart. `usable` columns hold text."""
-        named = self.by_name(names, file_name)
-        found = [a if a is not None else b for a, b in zip(self.numbers(), named, strict=True)]
+        found = [int(c) - 1 if c.isdecimal() else None for c in map(str, self.columns)]
+        for side, matches in enumerate(self.candidates(names)):
+            if len(matches) > 1:
+                rivals = listing(names[index] for index in matches)
+                raise InputError(f"{file_name}: {rivals} fit the same side. {HOW_TO_CHOOSE}")
+            if matches:
+                found[side] = matches[0]
         languages = [index for index, name in enumerate(names) if language_tag(name)]
         for side, index in enumerate(found):
             column, language = self.columns[side], self.languages[side]

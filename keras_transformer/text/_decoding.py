@@ -43,7 +43,8 @@ class _Decoder:
         self._name = name
         self._told = told
         self._guessed_western = False
-        self._line_feeds = self._returns = 0
+        self._line_feeds = self._returns = self._accents = 0
+        self._held_back = b""
         proven = _charsets.marked_encoding(head) or _charsets.unmarked_utf16(head)
         if not proven and told and told.startswith(("utf-16", "utf-32")):
             proven = "utf-8" if b"\0" not in head and _charsets.is_utf8(head) else told
@@ -53,10 +54,12 @@ class _Decoder:
         self._use(proven or told or "utf-8")
 
     def decode(self, block: bytes, *, final: bool = False) -> str:
-        if not self._settled and not block.isascii():
-            self._settle(block)
-        if self._guessed_western and (offset := _charsets.first_not_western(block)) is not None:
-            raise self._refusal(block, offset)
+        if not self._settled:
+            block = self._settle(self._held_back + block, final)
+        if self._guessed_western:
+            if (offset := _charsets.first_not_western(block, self._accents)) is not None:
+                raise self._refusal(block, offset)
+            self._accents += _charsets.count_non_ascii(block.decode("latin-1"))
         try:
             text = self._decoder.decode(block, final)
         except UnicodeDecodeError as error:
@@ -71,7 +74,13 @@ class _Decoder:
         self._encoding = encoding
         self._decoder = codecs.getincrementaldecoder(encoding)()
 
-    def _settle(self, block: bytes) -> None:
+    def _settle(self, block: bytes, final: bool) -> bytes:
+        """Chooses the encoding if `block` allows it, and returns what can be decoded now."""
+        plain = block.rstrip(bytes(range(0x80, 0x100)))
+        if block.isascii() or (plain.isascii() and len(block) - len(plain) < 4 and not final):
+            # The first character outside ASCII may have been cut in two.
+            self._held_back = block[len(plain) :]
+            return plain
         self._settled = True
         if _charsets.is_utf8(block):
             # One setting covers all the files of a run, and often only one of them is old.
@@ -79,14 +88,13 @@ class _Decoder:
                 notify(f"{self._name} is valid UTF-8 and is read as such, not as {self._told}.")
                 self._use("utf-8")
         elif not self._told and _charsets.first_not_western(block) is None:
-            if block[:-3].isascii() and _ends_inside_utf8(block):
-                return
             self._guessed_western = True
             self._use("cp1252")
             notify(
                 f"{self._name} is not UTF-8, and is read as Windows-1252. "
                 "If that is wrong, name its encoding with --encoding."
             )
+        return block
 
     def _refusal(self, data: bytes, offset: int) -> InputError:
         before = data[:offset].decode(self._encoding, "replace")
@@ -105,14 +113,6 @@ class _Decoder:
         else:
             advice = "Name its encoding with --encoding (such as cp1252, cp1251 or gb18030)"
         return InputError(f"{place}: {problem}. {advice}.")
-
-
-def _ends_inside_utf8(block: bytes) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        return decoder.decode(block).isascii()
-    except UnicodeDecodeError:
-        return False
 
 
 def _is_partly_utf8(data: bytes) -> bool:

@@ -20,27 +20,31 @@ def is_title(row: Row) -> bool:
     return len(cells) < 2 or cells[0].startswith("#")
 
 
-def find_header(rows: Sequence[Row], choice: Choice, name: str) -> Row | None:
-    """The first row that names both sides. Titles may stand above it, and one other row."""
+def find_header(rows: Sequence[Row], choice: Choice) -> Row | None:
+    """The first row that names the sides. Titles may stand above it, and one other row."""
     passed = 0
     for row in rows[:_ROWS_SEARCHED]:
-        if len(filled(row)) > 1 and _names_both_sides(row, choice, name):
+        if len(filled(row)) > 1 and _names_both_sides(row.cells, choice):
             return row
         passed += not is_title(row)
         if passed > 1:
             break
+    # One name is too little where the pairs are single words: "en" is French for "in".
+    untitled = [row for row in rows if not is_title(row)]
+    if looks_like_labels(untitled) and any(choice.candidates(untitled[0].cells)):
+        return untitled[0]
     return None
 
 
-def _names_both_sides(row: Row, choice: Choice, name: str) -> bool:
-    named = choice.by_name(row.cells, name)
-    if None not in named and named[0] != named[1]:
+def _names_both_sides(cells: Sequence[str], choice: Choice) -> bool:
+    chosen = choice.candidates(cells)
+    if any(
+        column is not None and found for column, found in zip(choice.columns, chosen, strict=True)
+    ):
         return True
-    if any(c is not None and i is not None for c, i in zip(choice.columns, named, strict=True)):
-        return True
-    evident = Choice((None, None), (None, None)).by_name(row.cells, name)
-    languages = {language_tag(cell) for cell in row.cells} - {None}
-    return None not in evident or len(languages) > 1
+    evident = Choice((None, None), (None, None)).candidates(cells)
+    languages = {language_tag(cell) for cell in cells} - {None}
+    return (all(chosen) and chosen[0] != chosen[1]) or all(evident) or len(languages) > 1
 
 
 def looks_like_labels(rows: Sequence[Row]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from keras_transformer.errors import InputError
 from keras_transformer.text._columns import HOW_TO_CHOOSE, Choice, fold
 from keras_transformer.text._file import TextFile
+from keras_transformer.text._languages import language_tag, matching_language
 from keras_transformer.text._messages import listing
 from keras_transformer.text._records import BadRows, Record, tidy
 from keras_transformer.text.safe_json import check_nesting, unique_keys
@@ -29,10 +30,10 @@ def read_jsonl(file: TextFile, choice: Choice, bad_rows: BadRows) -> Iterator[Re
     sample = list(islice(objects, _SAMPLE_OBJECTS))
     if not sample:
         return
-    keys = _choose_keys([fields for _, fields in sample], choice, str(file.path))
+    source, target = _choose_keys([fields for _, fields in sample], choice, str(file.path))
     for line, fields in chain(sample, objects):
         try:
-            yield Record(_text(fields, keys[0]), _text(fields, keys[1]), line)
+            yield Record(_text(fields, source, target), _text(fields, target, source), line)
         except ValueError as error:
             bad_rows.add(line, str(error))
 
@@ -70,10 +71,18 @@ def _choose_keys(sample: list[dict[str, Any]], choice: Choice, name: str) -> lis
     return [names[index] for index in found]
 
 
-def _text(fields: dict[str, Any], key: str) -> str:
+def _respelt(key: str, names: list[str]) -> str | None:
+    """The name that stands for `key` in an object that spells it otherwise."""
+    matches = [name for name in names if fold(name) == fold(key)]
+    if not matches and language_tag(key):
+        matches = [names[index] for index in matching_language(key, names)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _text(fields: dict[str, Any], key: str, other_side: str) -> str:
+    if key not in fields:
+        key = _respelt(key, [name for name in fields if fold(name) != fold(other_side)]) or key
     value = fields.get(key)
-    if value is None:
-        value = next((v for other, v in fields.items() if fold(other) == fold(key)), None)
     # A float can only be the NaN that Python writes for a missing value.
     if value is None or isinstance(value, float):
         return ""

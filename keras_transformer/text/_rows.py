@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from keras_transformer.errors import InputError
 
-_DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons"}
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
 
@@ -72,27 +71,40 @@ def usual_width(rows: Iterable[Row]) -> int:
 
 def guess_delimiter(sample: Sequence[str], candidates: str, name: str) -> str:
     """The delimiter that gives nearly all rows the same number of cells."""
-    shares = {}
-    for delimiter in candidates:
-        rows = [row for row in split_rows(sample, delimiter, quoted=True) if any(row.cells)]
-        if delimiter == "\t":
-            # Sentences hold commas all the time, and tabs next to never.
-            filled = [line for line in sample if line.strip()]
-            tabbed = sum("\t" in line.rstrip() for line in filled)
-            if tabbed > len(filled) / 2 or _fitting_share(rows) > 0.5:
-                return delimiter
-        else:
-            shares[delimiter] = _fitting_share(rows)
+    rows = {
+        delimiter: [r for r in split_rows(sample, delimiter, quoted=True) if any(r.cells)]
+        for delimiter in candidates
+    }
+    shares = {delimiter: _fitting_share(rows[delimiter]) for delimiter in candidates}
+    # Sentences hold commas all the time, and tabs next to never.
+    if "\t" in candidates:
+        tab_share = shares.pop("\t")
+        filled = [line for line in sample if line.strip()]
+        tabbed = sum("\t" in line for line in filled) / max(len(filled), 1)
+        suffixes = name.lower().removesuffix(".gz")
+        if suffixes.endswith((".tsv", ".tab")):
+            if tabbed > 0.2:
+                return "\t"
+        elif tab_share == 1 or (
+            max(tab_share, tabbed) > 0.5
+            and not (suffixes.endswith(".csv") and 1 in shares.values())
+        ):
+            return "\t"
     best = max(shares.values())
-    leaders = [delimiter for delimiter, share in shares.items() if share > best - 0.1]
     if best < 0.6:
         raise InputError(
             f"{name} is not a table: no tab, comma or semicolon splits its rows evenly. Name the "
             "separator with --delimiter, or give one file a language with --source and --target."
         )
+    leaders = [delimiter for delimiter, share in shares.items() if share > best - 0.1]
     if len(leaders) > 1:
-        names = " and ".join(_DELIMITER_NAMES[delimiter] for delimiter in leaders)
-        raise InputError(f"{name}: both {names} split its rows evenly. Choose with --delimiter.")
+        # Punctuation is always followed by a space, and a delimiter seldom is.
+        text = "\n".join(sample)
+        leaders = [d for d in leaders if text.count(d) > text.count(d + " ")] or leaders
+    if len(leaders) > 1:
+        raise InputError(
+            f"{name}: both commas and semicolons split its rows evenly. Choose with --delimiter."
+        )
     return leaders[0]
 
 
@@ -102,8 +114,11 @@ def _fitting_share(rows: Sequence[Row]) -> float:
     return fitting / len(rows) if width > 1 else 0.0
 
 
-def tabs_are_quoted(sample: Sequence[str], lines: Iterable[str]) -> bool:
-    """Whether a TSV file quotes cells as spreadsheets do. In most, a quote is just text."""
+def tabs_are_quoted(sample: Sequence[str], lines: Iterable[str]) -> bool | None:
+    """Whether a TSV file quotes cells as spreadsheets do. In most, a quote is just text.
+
+    None if it could be either: all its quotes enclose whole cells, and none had to.
+    """
     cell = f'(?:{_QUOTED}|[^"\t]*+)'
     by_the_rules = re.compile(f"{cell}(?:\t{cell})*+")
     all_quoted = re.compile(f"{_QUOTED}(?:\t(?:{_QUOTED})?)*+")
@@ -112,12 +127,13 @@ def tabs_are_quoted(sample: Sequence[str], lines: Iterable[str]) -> bool:
         return True
     width = usual_width(row for row, _ in rows)
     from_first_quote = _quoted_rows(dropwhile(lambda line: '"' not in line, lines), "\t")
-    needed = False
+    any_quotes = needed = False
     for row, raw in islice((item for item in from_first_quote if '"' in item[1]), 200):
         if row.problem or not by_the_rules.fullmatch(raw):
             return False
+        any_quotes = True
         uneven_without = any(line.count("\t") + 1 != width for line in raw.split("\n"))
         needed |= (len(row.cells) == width > 1 and uneven_without) or any(
             '"' in cell for cell in row.cells
         )
-    return needed
+    return None if any_quotes and not needed else needed

@@ -53,7 +53,8 @@ class SlipDetector:
         self._current.clear()
         previous, self._previous = self._previous, window
         lengths = np.log(window[:, :2].T)
-        if lengths.mean() < _MIN_MEAN_LOG_LENGTH or lengths.std(axis=1).min() < _MIN_SPREAD:
+        spreads = [*lengths.std(axis=1), lengths.mean(axis=0).std()]
+        if lengths.mean() < _MIN_MEAN_LOG_LENGTH or min(spreads) < _MIN_SPREAD:
             return
         correlation = _correlation(*lengths)
         if correlation > _RELATED:

@@ -30,7 +30,7 @@ def split_lines(
     blocks = chain([head], blocks)
     if any_line_end or _ends_lines_with_returns(head):
         blocks = _returns_to_line_feeds(blocks)
-    elif lone_returns(head) > 2 * head.count("\n") + 1:
+    elif head.count("\r") - head.count("\r\n") > 2 * head.count("\n") + 1:
         notify(
             f"{name} holds more lone CRs than line feeds. Only the line feeds end lines: "
             "if the CRs should, convert the file to one kind of line end."
@@ -49,10 +49,6 @@ def split_lines(
             yield lines
     if unfinished:
         yield [unfinished]
-
-
-def lone_returns(text: str) -> int:
-    return text.count("\r") - text.count("\r\n")
 
 
 def _ends_lines_with_returns(head: str) -> bool:

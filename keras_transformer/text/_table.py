@@ -20,7 +20,6 @@ from keras_transformer.text._rows import (
     tabs_are_quoted,
     usual_width,
 )
-from keras_transformer.text._splitting import lone_returns
 
 _SAMPLE_LINES = 500
 _CREDIT = re.compile(r"\bCC[- ]?(BY|0)\b|attribution|tatoeba|©", re.IGNORECASE)
@@ -80,33 +79,40 @@ def _has_content(row: Row) -> bool:
 def _read_rows(
     file: TextFile, choice: Choice, delimiters: str, quoting: bool | None
 ) -> Iterator[Row]:
-    head = file.head()
-    # Excel for the Mac ends rows with CR, and lines within a cell with LF.
-    mostly_returns = lone_returns(head) > head.count("\n")
-    sample = list(islice(file.lines(any_line_end=mostly_returns), _SAMPLE_LINES))
+    sample = list(islice(file.lines(any_line_end=True), _SAMPLE_LINES))
     if not any(map(tidy, sample)) and len(sample) < _SAMPLE_LINES:
         return iter(())
     hint = _EXCEL_HINT.fullmatch(sample[0])
     if len(delimiters) > 1:
         delimiters = hint[1] if hint else _find_delimiter(sample, delimiters, choice, file)
     if quoting is None and delimiters == "\t":
-        quoting = tabs_are_quoted(sample, file.lines(any_line_end=True))
-        if quoting:
-            notify(
-                f"{file.path}: quotes are read as enclosing cells, as spreadsheets write them. "
-                "If they are part of the text, pass --no-quoting.",
-                logging.INFO,
-            )
+        quoting = _guess_tab_quoting(sample, file)
     quoted = quoting is not False
-    rows = split_rows(file.lines(any_line_end=quoted or mostly_returns), delimiters, quoted=quoted)
+    # Where cells can be quoted, any line end outside quotes ends the row.
+    rows = split_rows(file.lines(any_line_end=quoted), delimiters, quoted=quoted)
     return islice(rows, 1, None) if hint else rows
 
 
+def _guess_tab_quoting(sample: list[str], file: TextFile) -> bool:
+    quoted = tabs_are_quoted(sample, file.lines(any_line_end=True))
+    if quoted:
+        notify(
+            f"{file.path}: quotes are read as enclosing cells, as spreadsheets write them. "
+            "If they are part of the text, pass --no-quoting.",
+            logging.INFO,
+        )
+    elif quoted is None:
+        notify(
+            f"{file.path}: the quotes around some cells are kept as text. If a spreadsheet "
+            "added them, pass --quoting; --no-quoting ends this warning."
+        )
+    return bool(quoted)
+
+
 def _find_delimiter(sample: list[str], candidates: str, choice: Choice, file: TextFile) -> str:
-    sample = [part for line in sample for part in line.split("\r")]
     for delimiter in candidates:
         rows = [row for row in split_rows(sample, delimiter, quoted=True) if filled(row)]
-        header = find_header(rows, choice, str(file.path))
+        header = find_header(rows, choice)
         if header and (delimiter == "\t" or not any("\t" in cell for cell in header.cells)):
             return delimiter
     return guess_delimiter(sample, candidates, str(file.path))
@@ -115,7 +121,7 @@ def _find_delimiter(sample: list[str], candidates: str, choice: Choice, file: Te
 def _find_layout(
     rows: Sequence[Row], choice: Choice, has_header: bool | None, name: str
 ) -> _Layout:
-    header = None if has_header is False else find_header(rows, choice, name)
+    header = None if has_header is False else find_header(rows, choice)
     untitled = [row for row in rows if not is_title(row)] or rows
     named = any(isinstance(c, str) and not c.isdecimal() for c in choice.columns)
     if header is None and (has_header or (named and has_header is None)):
@@ -123,7 +129,7 @@ def _find_layout(
     if header:
         rows = [row for row in rows if row.line > header.line]
         names = [tidy(cell) for cell in header.cells]
-        while not names[-1] and not any(_column(rows, len(names) - 1)[:1] if rows else []):
+        while not names[-1] and not _column(rows, len(names) - 1):
             names.pop()
     else:
         names = [""] * _width_without_header(untitled)

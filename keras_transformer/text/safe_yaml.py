@@ -14,6 +14,7 @@ from keras_transformer.text._messages import listing, printable
 
 __all__ = ["parse_yaml", "read_yaml"]
 
+_MAX_NUMBER_CHARACTERS = 500
 _BOOL = "tag:yaml.org,2002:bool"
 
 
@@ -70,7 +71,7 @@ class _BoundedLoader(yaml.SafeLoader):
                 raise _refusal("an alias refers to a value that contains it", event)
             self._values += self._size_and_height[node][0]
         else:
-            self._values += 1
+            self._values += _weight(node)
             heights = (self._size_and_height[child][1] for child in _children(node))
             self._size_and_height[node] = self._values - values_before, 1 + max(heights, default=0)
             if isinstance(node, yaml.MappingNode):
@@ -93,6 +94,16 @@ _BoundedLoader.add_implicit_resolver(
 _BoundedLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
 )
+
+
+def _weight(node: yaml.Node) -> int:
+    """How many values a node counts as. Long text counts as many, since aliases repeat it."""
+    if not isinstance(node, yaml.ScalarNode):
+        return 1
+    # Converting a number such as 1:1:1:... takes quadratic time.
+    if node.tag.endswith((":int", ":float")) and len(node.value) > _MAX_NUMBER_CHARACTERS:
+        raise _refusal(f"a number is past the limit of {_MAX_NUMBER_CHARACTERS} characters", node)
+    return 1 + len(node.value) // 100
 
 
 def _children(node: yaml.Node) -> list[yaml.Node]:
