@@ -55,6 +55,7 @@ class SlipDetector:
         lengths = np.log(window[:, :2].T)
         spreads = [*lengths.std(axis=1), lengths.mean(axis=0).std()]
         if lengths.mean() < _MIN_MEAN_LOG_LENGTH or min(spreads) < _MIN_SPREAD:
+            self._bad_windows = 0
             return
         correlation = _correlation(*lengths)
         if correlation > _RELATED:
