@@ -27,6 +27,7 @@ class Vocabulary:
         start_id, end_id, unknown_id: The special ids.
         banned_ids: Further ids that are not text, and that a search never emits.
         tag_ids: Pieces such as ">>fr<<", which at the start of a text name the target language.
+        suppressed_ids: Ids that are text, but that a search never emits.
     """
 
     def __init__(
@@ -39,22 +40,33 @@ class Vocabulary:
         unknown_id: int,
         banned_ids: Sequence[int] = (),
         tag_ids: Sequence[int] = (),
+        suppressed_ids: Sequence[int] = (),
     ) -> None:
         self.model = model
         self.pieces = tuple(pieces)
         self.start_id, self.end_id, self.unknown_id = start_id, end_id, unknown_id
         self.banned_ids, self.tag_ids = tuple(banned_ids), tuple(tag_ids)
+        self.suppressed_ids = tuple(suppressed_ids)
         special = {0, start_id, end_id, unknown_id, *banned_ids, *tag_ids}
-        if not all(0 <= i < len(self.pieces) for i in special):
-            raise InputError(f"Special ids {sorted(special)} do not fit {len(self.pieces)} pieces.")
+        if strays := sorted(i for i in {*special, *suppressed_ids} if not 0 <= i < len(pieces)):
+            raise InputError(f"Special ids {strays} do not fit {len(self.pieces)} pieces.")
 
         processor = _processor(model)
         ids = {piece: i for i, piece in enumerate(self.pieces) if i not in special}
         own_pieces = processor.id_to_piece(list(range(len(processor))))
-        self._renumbering = np.array([ids.get(p, unknown_id) for p in own_pieces], np.int32)
+        # What the model does not know comes out as id "unknown", but as a piece it keeps its
+        # spelling. A vocabulary shared with another model may hold that spelling.
+        by_spelling = bool(ids.keys() - set(own_pieces))
+        if by_spelling:
+            self._renumber = _look_up(ids, unknown_id)
+        else:
+            renumbering = np.array([ids.get(p, unknown_id) for p in own_pieces], np.int32)
+            self._renumber = functools.partial(tf.gather, renumbering)
         self._spellings = [b"" if i in special else _spell(p) for i, p in enumerate(self.pieces)]
         with tf.init_scope():
-            self.splitter = tensorflow_text.SentencepieceTokenizer(model, out_type=tf.int32)
+            self.splitter = tensorflow_text.SentencepieceTokenizer(
+                model, out_type=tf.string if by_spelling else tf.int32
+            )
 
     @classmethod
     def from_sentencepiece(cls, model: bytes) -> Self:
@@ -86,8 +98,8 @@ class Vocabulary:
 
     def describe(self) -> dict[str, Any]:
         """The constructor's arguments other than `model`, as they are stored."""
-        names = ("start_id", "end_id", "unknown_id", "banned_ids", "tag_ids", "pieces")
-        return {name: getattr(self, name) for name in names}
+        names = ("start_id", "end_id", "unknown_id", "banned_ids", "tag_ids", "suppressed_ids")
+        return {name: getattr(self, name) for name in (*names, "pieces")}
 
     def encode(self, text: tf.Tensor) -> tf.RaggedTensor:
         """A string vector as ids, without start and end tokens."""
@@ -96,10 +108,10 @@ class Vocabulary:
 
     def encode_words(self, text: tf.Tensor) -> tf.RaggedTensor:
         ids = self.splitter.tokenize(one_line(text))
-        return ids.with_flat_values(tf.gather(self._renumbering, ids.flat_values))
+        return ids.with_flat_values(self._renumber(ids.flat_values))
 
     def remove_tags(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each text without its language tag, and the tag's id, or 0."""
+        """Each text without its language tag, and the tag's id (`unknown_id` if new), or 0."""
         if not self.tag_ids:
             return text, tf.zeros_like(text, tf.int32)
         tag = tf.strings.regex_replace(
@@ -107,6 +119,7 @@ class Vocabulary:
         )
         matches = tf.equal(tag[:, None], [self.pieces[i] for i in self.tag_ids])
         tags = tf.reduce_sum(tf.where(matches, self.tag_ids, 0), axis=1)
+        tags = tf.where(tf.equal(tags, 0) & tf.not_equal(tag, ""), self.unknown_id, tags)
         return tf.where(
             tags > 0, tf.strings.regex_replace(clean(text), r"^\s*>>\S+?<<", ""), text
         ), tags
@@ -125,13 +138,14 @@ class Vocabulary:
 
     @functools.cached_property
     def unwritable_ids(self) -> list[int]:
-        """Ids that are not text, and those that hold a line break or a control character."""
-        return self._ids_where(
+        """Ids that are not text, are suppressed, or hold a line break or a control character."""
+        unfit = self._ids_where(
             lambda spelling: (
                 not spelling
                 or any(unicodedata.category(c) in ("Cc", "Zl", "Zp") for c in _characters(spelling))
             )
         )
+        return sorted({*unfit, *self.suppressed_ids})
 
     @functools.cached_property
     def blank_ids(self) -> list[int]:
@@ -157,6 +171,28 @@ class Vocabulary:
 
     def _ids_where(self, test: Callable[[bytes], bool]) -> list[int]:
         return [i for i, spelling in enumerate(self._spellings) if test(spelling)]
+
+
+def _look_up(ids: dict[str, int], unknown_id: int) -> Callable[[tf.Tensor], tf.Tensor]:
+    """Pieces to ids, by binary search in constants: a table is a resource to track and set up."""
+
+    def digest(pieces: tf.Tensor) -> tf.Tensor:
+        return tf.strings.to_hash_bucket_fast(pieces, 2**63 - 1)
+
+    with tf.init_scope():
+        digests = digest(as_strings(list(ids))).numpy()
+    order = np.argsort(digests)
+    # The last place takes whatever is greater than every digest.
+    digests = np.append(digests[order], np.iinfo(np.int64).max)
+    numbers = np.append(np.array(list(ids.values()))[order], unknown_id).astype(np.int32)
+
+    def look_up(pieces: tf.Tensor) -> tf.Tensor:
+        wanted = digest(pieces)
+        places = tf.searchsorted(digests, wanted)
+        found = tf.equal(tf.gather(digests, places), wanted)
+        return tf.where(found, tf.gather(numbers, places), unknown_id)
+
+    return look_up
 
 
 def _processor(model: bytes) -> sentencepiece.SentencePieceProcessor:
