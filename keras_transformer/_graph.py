@@ -21,6 +21,8 @@ Outputs = dict[str, tf.Tensor]
 
 NO_SCORE = -1e9  # Of a refused row or an empty n-best place. JSON has no infinity.
 
+_UNEQUAL = "Both inputs must have the same number of rows."
+
 SIGNATURE_INPUTS = {
     "serving_default": ("text",),
     "segments": ("text",),
@@ -55,7 +57,9 @@ class TranslationGraph:
         self.max_target_tokens = min(self.max_source_tokens + settings.extra_length, positions - 1)
 
         ids = tf.RaggedTensorSpec([None, None], tf.int32)
+        strings = tf.TensorSpec([None], tf.string)
         # Traced once, and shared by the signatures.
+        self._encode_pair = _function(self._admit_pair, [strings, strings])
         self._search = _function(self._search_all, [ids, ids, tf.TensorSpec([], tf.int32)])
         self.signatures = {
             name: _function(
@@ -88,7 +92,7 @@ class TranslationGraph:
         }
 
     def nbest(self, text: tf.Tensor) -> Outputs:
-        source, prefix, refused = self._admit_pair(text, tf.fill(tf.shape(text), ""))
+        source, prefix, refused = self._encode_pair(text, tf.fill(tf.shape(text), ""))
         n_best = self.settings.n_best or self.settings.beam_size
         translations, scores, unfinished = self._search(source, prefix, n_best)
         return {
@@ -98,7 +102,7 @@ class TranslationGraph:
         }
 
     def complete(self, text: tf.Tensor, prefix: tf.Tensor) -> Outputs:
-        source, prefix_ids, refused = self._admit_pair(text, prefix)
+        source, prefix_ids, refused = self._encode_pair(text, prefix)
         translations, scores, unfinished = self._search(source, prefix_ids, 1)
         # With a blank source there is no search, and nothing to add to the prefix.
         searched = row_lengths(source) > 0
@@ -111,7 +115,7 @@ class TranslationGraph:
         }
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
-        source, target, refused = self._admit_pair(text, translation)
+        source, target, refused = self._encode_pair(text, translation)
 
         def score_rows(rows: tf.Tensor) -> tf.Tensor:
             labels = padded(target, rows, end_id=self.rules.end_id)
@@ -140,8 +144,12 @@ class TranslationGraph:
         self, source: tf.Tensor, target: tf.Tensor
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor, tf.Tensor]:
         """Both sides as ids. Each is one segment that cannot be cut, so a long one is refused."""
-        (source, long_source), (target, long_target) = self._admit(source), self._admit(target)
-        source, target = self.tokenizer.source.encode(source), self.tokenizer.target.encode(target)
+        # This is shape, not content: the batcher turns such a request away before it joins others.
+        same_size = tf.equal(tf.size(source), tf.size(target))
+        with tf.control_dependencies([tf.raw_ops.Assert(condition=same_size, data=[_UNEQUAL])]):
+            (source, long_source), (target, long_target) = self._admit(source), self._admit(target)
+        source = self.tokenizer.source.encode(source)
+        target = self.tokenizer.target.encode_words(target)  # Here a language tag is only text.
         refused = long_source | long_target
         refused |= row_lengths(source) > self.max_source_tokens
         refused |= row_lengths(target) > self.max_target_tokens

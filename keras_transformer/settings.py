@@ -4,11 +4,13 @@ import difflib
 from typing import Annotated, Any, Self
 
 import pydantic
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from keras_transformer.errors import InputError
 
 __all__ = ["TranslationSettings"]
+
+_MOST = 10**8  # The graph counts in int32.
 
 _ABBREVIATIONS = """
     Mr Mrs Ms Dr Prof Sr Jr St Mt Ft Gen Col Capt Lt Sgt Rev Hon Gov Sen Rep Inc Ltd Co Corp Ave
@@ -65,22 +67,22 @@ class TranslationSettings(Settings):
 
     Attributes:
         beam_size: How many hypotheses stay live. 1 is greedy decoding.
-        length_penalty: The exponent alpha of ((5 + length) / 6)^alpha. Higher favours longer output.
+        length_penalty: The alpha of ((5 + length) / 6)^alpha. Higher favours longer output.
         extra_length: An output holds at most its source's tokens and this many more.
         n_best: How many translations `nbest` gives. By default `beam_size`.
         max_tokens: The most tokens in a source segment. A longer one is cut at a word boundary.
         max_characters: A longer row is refused as `too_long`.
         tokens_per_batch: About how many source tokens are worked on at once; it bounds memory.
-        abbreviations: Words whose full stop ends no sentence.
+        abbreviations: Words whose full stop ends no sentence, as written or capitalised.
     """
 
     beam_size: PositiveInt = 4
     length_penalty: float = Field(0.6, ge=0, le=10)
-    extra_length: NonNegativeInt = 50
+    extra_length: int = Field(50, ge=0, le=_MOST)
     n_best: PositiveInt | None = None
-    max_tokens: int = Field(256, ge=4)
-    max_characters: int = Field(10_000, ge=1, le=10**8)
-    tokens_per_batch: PositiveInt = 2048
+    max_tokens: int = Field(256, ge=4, le=_MOST)
+    max_characters: int = Field(10_000, ge=1, le=_MOST)
+    tokens_per_batch: int = Field(2048, ge=1, le=_MOST)
     abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
         _ABBREVIATIONS.split()
     )
