@@ -1,0 +1,21 @@
+# The stock image on a folder of numbered versions, where it picks up each new one:
+#   EXPORT_BASE=/absolute/path/to/BASE docker compose --file export/compose.yaml up
+name: translator
+
+services:
+  serving:
+    image: tensorflow/serving:2.20.0
+    command: ["--enable_batching", "--enable_per_model_batching_parameters"]
+    environment:
+      MODEL_NAME: translator
+    volumes:
+      - type: bind
+        source: ${EXPORT_BASE:?Set EXPORT_BASE to the absolute path of the folder of versions}
+        target: /models/translator
+        read_only: true
+    # The server has no authentication, so only this machine reaches it until you say otherwise.
+    ports:
+      - "127.0.0.1:8500:8500"
+      - "127.0.0.1:8501:8501"
+    init: true
+    restart: unless-stopped

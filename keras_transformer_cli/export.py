@@ -1,0 +1,87 @@
+"""The `export` command: a trained model for TensorFlow Serving or CTranslate2."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def _setting(help: str, *names: str, **more: Any) -> Any:
+    panel = "Settings that a SavedModel fixes (by default the run's)"
+    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="BASE",
+            help="Gets the version BASE/1, then BASE/2, …; for CTranslate2, the model's folder.",
+        ),
+    ],
+    format: Annotated[
+        Literal["savedmodel", "ctranslate2"], typer.Option(help="What is to run it.")
+    ] = "savedmodel",
+    quantize: Annotated[
+        Literal["int8"] | None, typer.Option(help="Store smaller weights. CTranslate2 only.")
+    ] = None,
+    beam_size: Annotated[int | None, _setting("Live hypotheses. 1 is greedy decoding.")] = None,
+    length_penalty: Annotated[float | None, _setting("Higher favours longer output.")] = None,
+    extra_length: Annotated[
+        int | None, _setting("How many more tokens than its source an output may have.")
+    ] = None,
+    n_best: Annotated[int | None, _setting("How many translations nbest gives.")] = None,
+    max_tokens: Annotated[int | None, _setting("A longer sentence is cut into parts.")] = None,
+    max_characters: Annotated[int | None, _setting("A longer row is refused as too_long.")] = None,
+    tokens_per_batch: Annotated[
+        int | None, _setting("How many source tokens are worked on at once.")
+    ] = None,
+    abbreviations: Annotated[
+        Path | None,
+        _setting("Words whose full stop ends no sentence, in place of the run's.", metavar="FILE"),
+    ] = None,
+    add_abbreviation: Annotated[
+        list[str] | None, _setting("One more such word. May be repeated.", metavar="WORD")
+    ] = None,
+) -> None:
+    """Write a model for TensorFlow Serving or CTranslate2, and print its path."""
+    from keras_transformer import export as exports
+    from keras_transformer.errors import InputError
+    from keras_transformer.text.lines import read_lines
+    from keras_transformer.translator import Translator
+
+    given = {
+        "beam_size": beam_size,
+        "length_penalty": length_penalty,
+        "extra_length": extra_length,
+        "n_best": n_best,
+        "max_tokens": max_tokens,
+        "max_characters": max_characters,
+        "tokens_per_batch": tokens_per_batch,
+        "abbreviations": abbreviations,
+        "add_abbreviation": add_abbreviation or None,
+    }
+    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+
+    if format == "ctranslate2":
+        if settings:
+            flags = ", ".join(f"--{name.replace('_', '-')}" for name in settings)
+            raise InputError(
+                f"{flags}: only for --format savedmodel. A CTranslate2 model holds no search "
+                "settings and splits no sentences."
+            )
+        print(exports.export_ctranslate2(Translator.load(run), out, quantize=quantize))
+        return
+
+    if quantize:
+        raise InputError("--quantize: only for --format ctranslate2. A SavedModel is float32.")
+    if abbreviations:
+        settings["abbreviations"] = " ".join(read_lines(abbreviations)).split()
+    added = settings.pop("add_abbreviation", [])
+    translator = Translator.load(run)
+    settings["abbreviations"] = [
+        *settings.get("abbreviations", translator.settings.abbreviations),
+        *added,
+    ]
+    print(exports.export_saved_model(translator, out, **settings))

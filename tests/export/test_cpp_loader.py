@@ -1,0 +1,64 @@
+"""The export under the server's own loader, which the TensorFlow wheel holds."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+from tests.export.answers import answer, assert_same_answer, mixed_requests, warmup_requests
+
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("g++"), reason="needs Linux and g++"
+)
+
+# A folder that holds tensorflow and tensorflow_text: the server's release of them, if it is named.
+PACKAGES = Path(os.environ.get("LOADER_PACKAGES") or Path(tf.__file__).parents[1])
+OP_LIBRARIES = [
+    PACKAGES / "tensorflow_text/python/ops" / name
+    for name in ("_sentencepiece_tokenizer.so", "_normalize_ops.so")
+]
+
+
+@pytest.fixture(scope="module")
+def loader(tmp_path_factory):
+    program, wheel = tmp_path_factory.mktemp("loader") / "loader", PACKAGES / "tensorflow"
+    flags = [flag for flag in tf.sysconfig.get_compile_flags() if not flag.startswith("-I")]
+    flags += ["-w", "-DNDEBUG", f"-I{wheel}/include", f"-L{wheel}", f"-Wl,-rpath,{wheel}"]
+    libraries = ["-l:libtensorflow_cc.so.2", "-l:libtensorflow_framework.so.2"]
+    source = Path(__file__).with_name("loader.cc")
+    subprocess.run(["g++", source, *flags, *libraries, "-o", program], check=True)
+    return program
+
+
+def test_every_signature_and_warmup_record_runs_without_python_or_xla(
+    loader, exported, translator, pairs
+):
+    requests = warmup_requests(exported) + mixed_requests(pairs)
+    requests += [("serving_default", {"text": rows}) for rows in ([], [b"\xff\xc3 dog\x80"])]
+
+    process = subprocess.run(
+        [loader, exported, *OP_LIBRARIES],
+        input="".join(_line(*request) for request in requests),
+        capture_output=True,
+        text=True,
+    )
+
+    assert process.returncode == 0, process.stderr
+    for request, line in zip(requests, process.stdout.splitlines(), strict=True):
+        outputs = {
+            name: [bytes.fromhex(v[1:]) if isinstance(v, str) else v for v in values]
+            for name, values in json.loads(line).items()
+        }
+        assert_same_answer(outputs, answer(translator, *request))
+
+
+def _line(signature, inputs):
+    words = [signature]
+    for name, rows in inputs.items():
+        words += [name, str(len(rows)), *(f"x{tf.compat.as_bytes(row).hex()}" for row in rows)]
+    return " ".join(words) + "\n"

@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import pytest
+
+import keras_transformer as kt
+
+
+def test_flags_are_fixed_in_the_next_version_whose_path_is_printed(
+    cli, translator, exported, tmp_path
+):
+    run, base, words = tmp_path / "run", tmp_path / "base", tmp_path / "words.txt"
+    described = kt.Translator(translator.model, translator.tokenizer, extra_length=9)
+    described.metadata = {"source_lang": "en", "validation": {"bleu": 12.5}}
+    described.save(run)
+    shutil.copytree(exported, base / "1")
+    words.write_text("dog. Kap\nPräs\n", encoding="utf-8")
+    settings = {
+        "beam_size": 3,
+        "n_best": 2,
+        "length_penalty": 1.0,
+        "max_tokens": 40,
+        "max_characters": 80,
+        "tokens_per_batch": 100,
+    }
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    flags += [f"--abbreviations={words}", "--add-abbreviation=cat"]
+
+    result = cli("export", str(run), f"--out={base}", *flags)
+
+    assert (result.status, result.out) == (0, f"{base / '2'}\n")
+    manifest = json.loads((base / "2/assets.extra/manifest.json").read_bytes())
+    assert manifest["metadata"] == described.metadata
+    abbreviations = ["dog.", "Kap", "Präs", "cat"]
+    assert manifest["settings"] == {**settings, "extra_length": 9, "abbreviations": abbreviations}
+    loaded, unsplit = kt.Translator.load(base), "A man sees a dog. A man sees a cat. A king hears."
+    results = loaded.translate_with_scores([unsplit, "a" * 81])
+    assert results[0].text == loaded.translate([unsplit], split=False)[0]
+    assert results[1].status == "too_long"
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (["--quantize=int8"], "only for --format ctranslate2"),
+        (["--format=ctranslate2", "--extra-length=0"], "--extra-length: only for"),
+        (["--format=ctranslate2", "--add-abbreviation=Kap"], "--add-abbreviation: only for"),
+        (["--beam-size=0"], "beam_size"),
+        (["--beam-size=2", "--n-best=3"], "cannot exceed"),
+        (["--extra-length=3000000000"], "extra_length"),
+        (["--add-abbreviation=z. B."], "abbreviations"),
+        (["--abbreviations=missing.txt"], "missing.txt"),
+    ],
+)
+def test_a_wrong_flag_is_refused_and_nothing_is_written(
+    cli, saved_translator, tmp_path, flags, reason
+):
+    result = cli("export", str(saved_translator), f"--out={tmp_path / 'out'}", *flags)
+    assert (result.status, result.out) == (1, "")
+    assert reason in result.err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_export_cannot_be_exported_again(cli, exported, tmp_path):
+    result = cli("export", str(exported), f"--out={tmp_path / 'out'}")
+    assert result.status == 1
+    assert "Use the run folder" in result.err
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,196 @@
+import json
+import re
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+import yaml
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+import keras_transformer as kt
+from keras_transformer import _storage
+from keras_transformer.export import export_saved_model, saved_model
+from keras_transformer.export._checking import check_export, session_of
+from tests.export.answers import answer, assert_same_answer, warmup_requests
+
+ROOT = Path(__file__).parents[2]
+SERVING_OPS = set(
+    re.sub("#.*", "", Path(__file__).with_name("serving_ops.txt").read_text()).split()
+)
+
+
+def meta_graph(version):
+    (graph,) = SavedModel.FromString((version / "saved_model.pb").read_bytes()).meta_graphs
+    return graph
+
+
+def nodes(version):
+    graph = meta_graph(version).graph_def
+    return [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
+
+
+def small_model(tokenizer, **options):
+    return kt.Transformer(
+        tokenizer.vocab_size, num_layers=1, d_model=16, num_heads=2, d_ff=16, **options
+    )
+
+
+def test_signatures_have_the_promised_names_types_and_shapes(exported):
+    def described(tensors):
+        return {
+            name: (tf.as_dtype(t.dtype), [dim.size for dim in t.tensor_shape.dim])
+            for name, t in tensors.items()
+        }
+
+    strings, floats = (tf.string, [-1]), (tf.float32, [-1])
+    result = {"translation": strings, "score": floats, "status": strings}
+    lists = {"translations": (tf.string, [-1, 4]), "scores": (tf.float32, [-1, 4])}
+    assert {
+        name: (described(signature.inputs), described(signature.outputs))
+        for name, signature in meta_graph(exported).signature_def.items()
+        if not name.startswith("__")
+    } == {
+        "serving_default": ({"text": strings}, result),
+        "segments": ({"text": strings}, result),
+        "nbest": ({"text": strings}, {**lists, "status": strings}),
+        "complete": ({"text": strings, "prefix": strings}, result),
+        "score": ({"text": strings, "translation": strings}, {"score": floats, "status": strings}),
+    }
+
+
+def test_every_op_is_one_that_serving_links(exported):
+    assert {node.op for node in nodes(exported)} - SERVING_OPS == set()
+
+
+def test_nothing_asserts_but_two_checks_of_shape(exported):
+    names = [node.name for node in nodes(exported) if node.op == "Assert"]
+    # TensorFlow's own compares logits with labels, and ours the two inputs' numbers of rows.
+    assert [name for name in names if "CrossEntropyWithLogits" not in name] == ["Assert"]
+
+
+def test_a_session_gives_the_answers_of_python(exported, translator, pairs):
+    texts = [english for english, _ in pairs[-20:]]
+    with session_of(exported) as run:
+        outputs = run("segments", text=texts)
+    assert_same_answer(outputs, answer(translator, "segments", {"text": texts}))
+
+
+def test_weights_are_stored_once(exported, translator):
+    stored = sum(file.stat().st_size for file in (exported / "variables").iterdir())
+    assert 1 < stored / (4 * translator.model.count_params()) < 1.1
+
+
+def test_every_signature_has_a_warmup_record(exported):
+    signatures = meta_graph(exported).signature_def
+    assert {name: set(inputs) for name, inputs in warmup_requests(exported)} == {
+        name: set(signatures[name].inputs) for name in signatures if not name.startswith("__")
+    }
+
+
+def test_batching_parameters_obey_the_servers_rules(exported):
+    text = re.sub("#.*", "", (exported / "batching_params.pbtxt").read_text())
+    field = r"(\w+) \{ value: (\w+) \}"
+    assert not re.sub(field, "", text).strip()
+    values = {name: json.loads(value) for name, value in re.findall(field, text)}
+    assert values["enable_large_batch_splitting"]
+    part = values["max_execution_batch_size"]
+    assert part <= values["max_batch_size"] <= part * values["max_enqueued_batches"]
+
+
+def test_the_manifest_records_settings_versions_and_a_true_sample(exported, translator):
+    manifest = json.loads((exported / "assets.extra/manifest.json").read_bytes())
+    assert manifest["format_version"] == 1
+    assert kt.TranslationSettings(**manifest["settings"]) == translator.settings
+    assert manifest["versions"]["tensorflow"] == tf.__version__
+    (live,) = translator.translate_with_scores(manifest["sample"]["request"]["instances"])
+    assert manifest["sample"]["response"]["predictions"] == [
+        {"translation": live.text, "score": pytest.approx(live.score, abs=1e-3), "status": "ok"}
+    ]
+
+
+def test_the_image_the_compose_file_and_the_docs_pin_one_server():
+    dockerfile = (ROOT / "export/Dockerfile").read_text()
+    service = yaml.safe_load((ROOT / "export/compose.yaml").read_text())["services"]["serving"]
+    assert re.fullmatch(r"tensorflow/serving:\d+\.\d+\.\d+", service["image"])
+    assert f"FROM {service['image']}\n" in dockerfile
+    assert f"CMD {json.dumps(service['command'])}\n" in dockerfile
+    docs = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"tensorflow/serving:[\d.]*\d", docs)) == {service["image"]}
+
+
+def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp_path):
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+            model = small_model(
+                tokenizer, norm_first=True, activation="gelu", learned_positions=True, max_length=12
+            )
+            version = export_saved_model(kt.Translator(model, tokenizer), tmp_path)
+    finally:
+        keras.config.set_dtype_policy("float32")
+
+    graph = nodes(version)
+    types = {attribute.type for node in graph for attribute in node.attr.values()}
+    assert tf.float32.as_datatype_enum in types
+    assert tf.float16.as_datatype_enum not in types
+    assert not any("CPU:1" in node.device for node in graph)
+    assert {node.op for node in graph} - SERVING_OPS == set()
+    stored = tf.train.list_variables(str(version / "variables/variables"))
+    assert sum(np.prod(shape) for _, shape in stored if shape) == model.count_params()
+
+
+def test_an_export_that_differs_from_the_live_model_is_not_published(
+    translator, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_storage, "plain_copy", lambda model: small_model(translator.tokenizer))
+    with pytest.raises(RuntimeError, match="does not answer as the model does"):
+        export_saved_model(translator, tmp_path, extra_length=0)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_check_notices_a_search_that_differs(exported, translator):
+    other = translator.with_settings(length_penalty=2.0)
+    graph = saved_model.TranslationGraph(other.model, other.tokenizer, other.settings)
+    with pytest.raises(RuntimeError, match="does not answer as the model does"):
+        check_export(exported, translator, graph)
+
+
+def test_a_diverged_model_is_refused(tokenizer, tmp_path):
+    model = small_model(tokenizer)
+    model.weights[-1].assign(model.weights[-1] * np.nan)
+    with pytest.raises(kt.InputError, match="NaN or infinity"):
+        export_saved_model(kt.Translator(model, tokenizer), tmp_path / "base")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_full_disk_is_a_plain_error_and_leaves_nothing(translator, tmp_path, monkeypatch):
+    def run_out_of_room(root, folder, **options):
+        Path(folder, "saved_model.pb").write_bytes(b"half")
+        raise tf.errors.ResourceExhaustedError(None, None, "No space left on device")
+
+    monkeypatch.setattr(tf.saved_model, "save", run_out_of_room)
+    with pytest.raises(OSError, match="No space left"):
+        export_saved_model(translator, tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("base", "reason"),
+    [
+        ("gs://bucket/model", "not a local folder"),
+        ("run[1]", "square brackets"),
+        ("notes.txt", "is a file"),
+        ("version", "one version of an export"),
+    ],
+)
+def test_a_base_that_cannot_be_served_is_refused(translator, tmp_path, monkeypatch, base, reason):
+    monkeypatch.chdir(tmp_path)
+    Path("notes.txt").touch()
+    Path("version").mkdir()
+    Path("version/saved_model.pb").touch()
+    before = set(tmp_path.rglob("*"))
+    with pytest.raises(kt.InputError, match=reason):
+        export_saved_model(translator, base)
+    assert set(tmp_path.rglob("*")) == before
