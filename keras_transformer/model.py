@@ -7,7 +7,7 @@ from keras import ops
 
 from keras_transformer._token_model import TokenModel
 from keras_transformer.layers import Decoder, Encoder, PositionalEmbedding
-from keras_transformer.layers._base import Tensor, register
+from keras_transformer.layers._base import Tensor, check_positive, register
 from keras_transformer.layers._block import Cache
 from keras_transformer.layers._logits import Logits
 from keras_transformer.layers.attention import causal_mask
@@ -42,7 +42,7 @@ class Transformer(TokenModel):
             With a `target_vocab_size`, only the source's do.
         learned_positions, max_length, position_layout: See `layers.PositionEncoding`.
         causal_encoder: Whether each source position sees only itself and those before it.
-        **options: Those of `layers.EncoderLayer`, for all layers: `key_dim`, `norm_first` and so on.
+        **options: Those of `layers.EncoderLayer`, such as `key_dim` and `norm_first`.
 
     Example:
         >>> model = Transformer(100, num_layers=1, d_model=16, num_heads=2, d_ff=32)
@@ -76,6 +76,7 @@ class Transformer(TokenModel):
         trainable: bool = True,
         **options: Any,
     ) -> None:
+        check_positive(num_decoder_layers=num_decoder_layers, target_vocab_size=target_vocab_size)
         if share_embeddings and target_vocab_size not in (None, vocab_size):
             raise ValueError(
                 "A target vocabulary of its own needs `share_embeddings=False`. "
@@ -176,7 +177,7 @@ class Transformer(TokenModel):
         return ops.squeeze(self.logits(x), 1), cache
 
     def attention_scores(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        """The weights "encoder", "decoder" and "cross", each (batch, layers, heads, queries, keys)."""
+        """Weights "encoder", "decoder" and "cross", each (batch, layers, heads, queries, keys)."""
         source = self.source_embedding(inputs["source"], training=False)
         target = self.target_embedding(inputs["target"], training=False)
         memory, encoder = self.encoder(source, return_attention_scores=True, training=False)

@@ -36,10 +36,12 @@ class Layer(keras.layers.Layer):
             )
         return shape[-1]
 
-    def _check_shape(self, argument: str, tensor: Tensor, axes: str, expected: Shape) -> None:
+    def _check_shape(
+        self, argument: str, tensor: Tensor, axes: str, expected: Shape, broadcasts: bool = False
+    ) -> None:
         received = tuple(tensor.shape)
         if len(received) != len(expected) or any(
-            None not in (size, wanted) and size != wanted
+            None not in (size, wanted) and size != wanted and not (broadcasts and size == 1)
             for size, wanted in zip(received, expected, strict=True)
         ):
             raise ValueError(

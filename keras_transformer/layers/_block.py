@@ -122,6 +122,10 @@ class Block(WeightedLayer):
         return self.self_attention_residual(x, update, training=training), weights
 
     def _attend_to_past(self, x: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        self._check_built()
+        expected = (cache["keys"].shape[0], None, self._width)
+        self._check_shape("inputs", x, "rows of the cache, new positions, width", expected)
+        x = ops.cast(x, self.compute_dtype)
         prepared = self.self_attention_residual.prepare(x)
         keys, values = self.self_attention.project(prepared)
         keys = ops.concatenate([cache["keys"], keys], axis=2)

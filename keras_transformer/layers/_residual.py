@@ -8,7 +8,7 @@ from keras_transformer.layers._base import Layer, Shape, Tensor
 
 
 class Residual(Layer):
-    """LayerNorm(x + Dropout(Sublayer(x))), or with `norm_first` x + Dropout(Sublayer(LayerNorm(x))).
+    """LayerNorm(x + Dropout(Sublayer(x))), or pre-norm x + Dropout(Sublayer(LayerNorm(x))).
 
     Used as `residual(x, sublayer(residual.prepare(x)))`.
     """
@@ -28,3 +28,7 @@ class Residual(Layer):
     def call(self, x: Tensor, update: Tensor, training: bool | None = None) -> Tensor:
         x = x + self.dropout(update, training=training)
         return x if self.norm_first else self.norm(x)
+
+    def compute_mask(self, x: Tensor, previous_mask: Tensor) -> None:
+        # Left to the block, so that an explicit `mask` replaces the one that `x` carries.
+        return None

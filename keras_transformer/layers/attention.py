@@ -192,16 +192,11 @@ class MultiHeadAttention(WeightedLayer):
             if mask is not None:
                 self._check_shape(name, mask, "batch, length", (batch, length))
         if attention_mask is not None:
-            shape = tuple(attention_mask.shape)
             axes, expected = {
                 2: ("queries, keys", (queries, keys)),
                 4: ("batch, heads, queries, keys", (batch, self.num_heads, queries, keys)),
-            }.get(len(shape), ("batch, queries, keys", (batch, queries, keys)))
-            if len(shape) == len(expected):
-                expected = tuple(
-                    1 if size == 1 else e for size, e in zip(shape, expected, strict=True)
-                )
-            self._check_shape("attention_mask", attention_mask, axes, expected)
+            }.get(len(attention_mask.shape), ("batch, queries, keys", (batch, queries, keys)))
+            self._check_shape("attention_mask", attention_mask, axes, expected, broadcasts=True)
 
     def compute_output_shape(
         self, query_shape: Shape, value_shape: Shape, key_shape: Shape | None = None

@@ -113,6 +113,7 @@ class DecoderLayer(Block):
         self._check_memory_is_expected(context)
         x, cache = self._attend_to_past(inputs, cache)
         if context is not None:
+            self._check_rows_share_context(x.shape[0], context["keys"].shape[0])
             queries = self.memory_attention_residual.prepare(x)
             queries = ops.reshape(queries, (ops.shape(context["keys"])[0], -1, self._width))
             update, _ = self.memory_attention.attend(queries, **context)
@@ -128,6 +129,13 @@ class DecoderLayer(Block):
         if not self.cross_attention and memory is not None:
             raise ValueError(
                 "A decoder with `cross_attention=False` expects no memory. Received one."
+            )
+
+    def _check_rows_share_context(self, rows: Any, sentences: Any) -> None:
+        if isinstance(rows, int) and isinstance(sentences, int) and rows % max(sentences, 1):
+            raise ValueError(
+                f"Expected `inputs` with a multiple of the context's {sentences} rows. "
+                f"Received {rows}."
             )
 
     def _check_memory(self, memory: Tensor, mask: Tensor, batch: int | None) -> None:

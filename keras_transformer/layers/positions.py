@@ -79,6 +79,9 @@ class PositionEncoding(Layer):
         if positions is None:
             self._check_length(inputs.shape[1])
             positions = ops.arange(ops.shape(inputs)[1], dtype="int32")
+        else:
+            positions = ops.convert_to_tensor(positions)
+            self._check_positions(positions, tuple(inputs.shape[:2]))
         encoding = self._look_up(positions) if self.learned else self._sinusoids(positions)
         return ops.cast(inputs, self.compute_dtype) + ops.cast(encoding, self.compute_dtype)
 
@@ -94,13 +97,29 @@ class PositionEncoding(Layer):
     def _look_up(self, positions: Tensor) -> Tensor:
         # Where the length is known only when a graph runs, the backend's error shows this name.
         with keras.name_scope(f"learned_positions_end_at_max_length_{self.max_length}"):
-            return ops.take(self.table, positions, axis=0)
+            return ops.take(self.table, ops.cast(positions, "int32"), axis=0)
 
     def _check_length(self, length: Any) -> None:
         if self.max_length is not None and isinstance(length, int) and length > self.max_length:
             raise ValueError(
                 f"Learned positions end at max_length={self.max_length}. "
                 f"Received a sequence of length {length}."
+            )
+
+    def _check_positions(self, positions: Tensor, expected: Shape) -> None:
+        if rank := len(positions.shape):
+            axes = "length" if rank == 1 else "batch, length"
+            self._check_shape("positions", positions, axes, expected[-rank:], broadcasts=True)
+        if self.max_length is None:
+            return
+        try:
+            values = np.asarray(ops.convert_to_numpy(positions))
+        except (NotImplementedError, TypeError):  # In a trace they have no values yet.
+            return
+        if (strays := values[(values < 0) | (values >= self.max_length)]).size:
+            raise ValueError(
+                f"Learned positions start at 0 and end before max_length={self.max_length}. "
+                f"Received position {strays[0]}."
             )
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
