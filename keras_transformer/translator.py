@@ -3,21 +3,24 @@
 import functools
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import tensorflow as tf
 
 from keras_transformer import _storage
+from keras_transformer._attention import Attention
+from keras_transformer._attention_graph import AttentionGraph
 from keras_transformer._graph import NO_SCORE, TranslationGraph
+from keras_transformer._sampling_graph import Sampling, SamplingGraph
 from keras_transformer.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.settings import TranslationSettings
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tokenizer import Tokenizer
 
-__all__ = ["Translation", "Translator"]
+__all__ = ["Attention", "Translation", "Translator"]
 
 
 class Translation(NamedTuple):
@@ -154,17 +157,53 @@ class Translator:
         rows = zip(given, out["score"], out["status"], strict=True)
         return [Translation(text, score, status.decode()) for text, score, status in rows]
 
+    def sample(
+        self,
+        texts: Iterable[str],
+        *,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        split: bool = True,
+    ) -> list[Translation]:
+        """For each text, a translation drawn at random by one of keras-nlp's samplers.
+
+        Args:
+            top_k: Draws among this many likeliest tokens.
+            top_p: Draws among the fewest likeliest tokens that hold more than this probability.
+                With `top_k` too, the stricter one holds.
+            temperature: Divides the logits first. Lower is nearer to greedy decoding.
+            seed: The same seed and list of texts give the same results.
+            split: As for `translate`.
+        """
+        asked = {"top_k": top_k, "top_p": top_p, "temperature": temperature, "seed": seed}
+        sampling = Sampling.checked(asked)
+        graph = self._sampling_graphs(sampling.model_copy(update={"seed": None}))
+        signature = graph.signatures["serving_default" if split else "segments"]
+        with graph.seeded(sampling.seed):
+            return _translations(_call(signature, text=texts))
+
+    def attention(self, text: str, *, translation: str | None = None) -> Attention:
+        """Every head's weights for one segment and its translation, by default the best one."""
+        return self._attention_graph.attention(text, translation)
+
+    @functools.cached_property
+    def _sampling_graphs(self) -> Callable[[Sampling], SamplingGraph]:
+        """From the sampling settings to their graph. The last few stay traced."""
+        parts = (self.model, self.tokenizer, self.settings)
+        return functools.lru_cache(maxsize=4)(functools.partial(SamplingGraph, *parts))
+
+    @functools.cached_property
+    def _attention_graph(self) -> AttentionGraph:
+        return AttentionGraph(self.model, self.tokenizer, self.settings)
+
     @functools.cached_property
     def _signatures(self) -> Mapping[str, Any]:
         return TranslationGraph(self.model, self.tokenizer, self.settings).signatures
 
     def _run(self, signature: str, **inputs: Iterable[str]) -> dict[str, list[Any]]:
-        columns = {name: _listed(name, texts) for name, texts in inputs.items()}
-        counts = {name: len(texts) for name, texts in columns.items()}
-        if len(set(counts.values())) > 1:
-            raise InputError(f"Expected as many of each input. Received {counts}.")
-        outputs = self._signatures[signature](**{n: as_strings(t) for n, t in columns.items()})
-        return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
+        return _call(self._signatures[signature], **inputs)
 
 
 class _ExportedTranslator(Translator):
@@ -191,6 +230,15 @@ class _ExportedTranslator(Translator):
     @property
     def tokenizer(self) -> NoReturn:
         return self.model
+
+
+def _call(signature: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, list[Any]]:
+    columns = {name: _listed(name, texts) for name, texts in inputs.items()}
+    counts = {name: len(texts) for name, texts in columns.items()}
+    if len(set(counts.values())) > 1:
+        raise InputError(f"Expected as many of each input. Received {counts}.")
+    outputs = signature(**{name: as_strings(texts) for name, texts in columns.items()})
+    return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
 
 
 def _listed(name: str, texts: Iterable[str]) -> list[Any]:

@@ -2,5 +2,6 @@
 
 from keras_transformer.decoding.beam_search import Hypotheses, beam_search
 from keras_transformer.decoding.rules import TokenRules
+from keras_transformer.decoding.sampling import sample
 
-__all__ = ["Hypotheses", "TokenRules", "beam_search"]
+__all__ = ["Hypotheses", "TokenRules", "beam_search", "sample"]

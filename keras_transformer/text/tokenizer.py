@@ -13,6 +13,7 @@ import tensorflow as tf
 from keras_transformer._files import read_versioned, write_bytes, write_versioned
 from keras_transformer.errors import InputError
 from keras_transformer.text._learning import learn
+from keras_transformer.text._renumbering import renumbered_model
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.vocabulary import Vocabulary
 
@@ -72,6 +73,32 @@ class Tokenizer:
         except (InputError, KeyError, TypeError, FileNotFoundError) as error:
             raise InputError(f"Cannot read the tokenizer at {path}: {error}") from error
 
+    @classmethod
+    def from_keras_nlp(cls, tokenizer: Any) -> Self:
+        """Takes the vocabulary of a `keras_nlp.tokenizers.SentencePieceTokenizer`.
+
+        Ids stay the same if its padding is id 0. Otherwise padding is put first and the ids before
+        it move up by one; `to_keras_nlp` then gives a tokenizer with the new ids.
+        """
+        model = getattr(tokenizer, "proto", None)
+        if not isinstance(model, bytes):
+            raise TypeError(
+                "Expected a keras-nlp SentencePieceTokenizer that has its vocabulary. "
+                f"Received a {type(tokenizer).__name__} with no `proto`."
+            )
+        return cls(Vocabulary.from_sentencepiece(model))
+
+    def to_keras_nlp(self, *, side: Side = "source", **options: Any) -> Any:
+        """A `keras_nlp.tokenizers.SentencePieceTokenizer` with the same ids, and its `options`.
+
+        It does not clean text as `encode` does, so the two agree on text in NFC whose only white
+        space is the space.
+        """
+        import keras_nlp  # Slow to load, and only this needs it.
+
+        model = renumbered_model(self._side(side))
+        return keras_nlp.tokenizers.SentencePieceTokenizer(model, **options)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a folder that holds the SentencePiece model and the numbering of its pieces."""
         path = Path(path)
@@ -99,7 +126,7 @@ class Tokenizer:
         return self.target.end_id
 
     def encode(self, text: Any, *, side: Side = "source") -> Any:
-        """A string as a list of ids, strings as lists of ids, or a string tensor as a ragged one."""
+        """A string as a list of ids, strings as lists of ids, or a string tensor as ragged ids."""
         vocabulary = self._side(side)
         if tf.is_tensor(text):
             return (

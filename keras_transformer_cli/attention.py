@@ -1,0 +1,46 @@
+"""`keras-transformer attention`."""
+
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_FORMATS = (".png", ".svg", ".pdf")
+
+
+class Kind(enum.StrEnum):
+    cross = "cross"
+    encoder = "encoder"
+    decoder = "decoder"
+
+
+def attention(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder.")],
+    text: Annotated[str, typer.Argument(help="The sentence to translate.")],
+    out: Annotated[Path, typer.Option(help="The picture to write: .png, .svg or .pdf.")],
+    kind: Annotated[
+        Kind, typer.Option(help="Attention over the source, or either stack's self-attention.")
+    ] = Kind.cross,
+    layer: Annotated[int, typer.Option(help="Counted from 0. -1 is the last.")] = -1,
+    translation: Annotated[
+        str | None, typer.Option(help="Draw this translation, not the model's own.")
+    ] = None,
+) -> None:
+    """Translate a sentence, and draw what each attention head looked at."""
+    from keras_transformer import InputError, Translator
+    from keras_transformer._attention import require_matplotlib
+    from keras_transformer._files import replacing
+
+    if out.suffix.lower() not in _FORMATS:
+        raise InputError(f"--out must end in one of {', '.join(_FORMATS)}. Received {out}.")
+    if out.is_dir():
+        raise InputError(f"--out must be a file, and {out} is a folder.")
+    require_matplotlib()
+
+    weights = Translator.load(model).attention(text, translation=translation)
+    figure = weights.plot(kind=kind.value, layer=layer)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as partial:
+        figure.savefig(partial)
+    print(weights.translation)
