@@ -222,14 +222,17 @@ class _ExportedTranslator(Translator):
 
     @property
     def model(self) -> NoReturn:
+        self._refuse()
+
+    @property
+    def tokenizer(self) -> NoReturn:
+        self._refuse()
+
+    def _refuse(self) -> NoReturn:
         raise InputError(
             f"{self._folder} is an export: its search settings are fixed, and it holds no Keras "
             "model or tokenizer. Use the run folder that it was made from."
         )
-
-    @property
-    def tokenizer(self) -> NoReturn:
-        return self.model
 
 
 def _call(signature: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, list[Any]]:
