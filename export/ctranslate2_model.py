@@ -1,0 +1,173 @@
+"""The same weights as a CTranslate2 model, with the tokenizer beside them."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import keras
+import numpy as np
+
+from keras_transformer import _storage
+from keras_transformer.errors import InputError
+from keras_transformer.export._publishing import staging
+from keras_transformer.layers import FeedForward, MultiHeadAttention, PositionalEmbedding
+from keras_transformer.model import Transformer
+from keras_transformer.text.vocabulary import Vocabulary
+from keras_transformer.translator import Translator
+
+__all__ = ["export_ctranslate2"]
+
+_ACTIVATIONS = {
+    keras.activations.relu: "RELU",
+    keras.activations.gelu: "GELU",
+    keras.activations.silu: "SWISH",
+    keras.activations.tanh: "Tanh",
+    keras.activations.sigmoid: "Sigmoid",
+}
+_LEAST_POSITIONS = 1024  # CTranslate2's default `max_input_length`.
+
+
+def export_ctranslate2(
+    translator: Translator, out: str | os.PathLike[str], *, quantize: Literal["int8"] | None = None
+) -> Path:
+    """Writes a folder that `ctranslate2.Translator` opens, whole or not at all.
+
+    Args:
+        translator: One that has a Keras model. Its search settings are not carried over.
+        out: A folder that is empty or does not exist yet. It is returned.
+        quantize: "int8" stores the matrices in 8 bits. By default they stay in float32.
+
+    Raises:
+        InputError: `out` is taken, or CTranslate2 is missing or cannot express the model.
+    """
+    if quantize not in (None, "int8"):
+        raise InputError(f"The only quantisation is 'int8'. Received {quantize!r}.")
+    out = Path(out)
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise InputError(f"{out} already exists. Choose a new folder for the CTranslate2 model.")
+    _check_architecture(translator.model)
+    spec = _specification(translator)
+    spec.validate()
+    spec.optimize(quantization=quantize)
+
+    destination = out.resolve()
+    with staging(destination.parent) as folder:
+        translator.tokenizer.save(folder / _storage.TOKENIZER)
+        spec.save(str(folder))
+        for path in filter(Path.is_file, folder.iterdir()):
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        folder.rename(destination)  # Fails if something has been put there meanwhile.
+    return out
+
+
+def _check_architecture(model: Transformer) -> None:
+    block = model.encoder.blocks[0]
+    key_dim, value_dim = block.self_attention.key_dim, block.self_attention.value_dim
+    faults = []
+    if block.causal:
+        faults.append("causal_encoder=True")
+    if key_dim != value_dim:
+        faults.append(f"value_dim={value_dim} beside key_dim={key_dim}")
+    if block.activation not in _ACTIVATIONS:
+        name = getattr(block.activation, "__name__", block.activation)
+        known = ", ".join(activation.__name__ for activation in _ACTIVATIONS)
+        faults.append(f"activation={name!r} (it has {known})")
+    if faults:
+        raise InputError(
+            f"CTranslate2 cannot express {' or '.join(faults)}. Export a SavedModel instead."
+        )
+
+
+def _specification(translator: Translator) -> Any:
+    try:
+        from ctranslate2 import specs
+    except ImportError as error:
+        raise InputError(
+            "This export needs CTranslate2: pip install 'keras-transformer-nmt[ctranslate2]'"
+        ) from error
+
+    model, tokenizer, settings = translator.model, translator.tokenizer, translator.settings
+    block = model.encoder.blocks[0]
+    options = {
+        "num_heads": block.num_heads,
+        "head_dim": block.self_attention.key_dim,
+        "pre_norm": block.norm_first,
+        "activation": specs.Activation[_ACTIVATIONS[block.activation]],
+        "ffn_glu": block.gated,
+    }
+    encoder = specs.TransformerEncoderSpec(model.encoder.num_layers, **options)
+    decoder = specs.TransformerDecoderSpec(model.decoder.num_layers, **options)
+    positions = max(settings.max_tokens + settings.extra_length + 1, _LEAST_POSITIONS)
+    _set_stack(encoder, model.encoder, model.source_embedding, positions)
+    _set_stack(decoder, model.decoder, model.target_embedding, positions)
+    encoder.embeddings[0].weight = _array(model.source_embedding.embeddings)
+    decoder.embeddings.weight = _array(model.target_embedding.embeddings)
+    decoder.projection.weight = _array(model.logits.matrix)
+    if model.logits.use_bias:
+        decoder.projection.bias = _array(model.logits.bias)
+
+    spec = specs.TransformerSpec(encoder, decoder)
+    spec.register_source_vocabulary(_pieces(tokenizer.source, model.source_embedding))
+    spec.register_target_vocabulary(_pieces(tokenizer.target, model.target_embedding))
+    target = tokenizer.target
+    spec.config.bos_token = spec.config.decoder_start_token = target.pieces[target.start_id]
+    spec.config.eos_token = target.pieces[target.end_id]
+    spec.config.unk_token = target.pieces[target.unknown_id]
+    spec.config.add_source_eos = True
+    spec.config.layer_norm_epsilon = block.norm_epsilon
+    return spec
+
+
+def _pieces(vocabulary: Vocabulary, embedding: PositionalEmbedding) -> list[str]:
+    """A model may have more ids than its tokenizer, and CTranslate2 wants a name for each."""
+    unused = range(len(vocabulary), embedding.vocab_size)
+    return [*vocabulary.pieces, *(f"<unused {i}>" for i in unused)]
+
+
+def _set_stack(spec: Any, stack: Any, embedding: PositionalEmbedding, positions: int) -> None:
+    spec.scale_embeddings = embedding.scale
+    # CTranslate2's own sinusoids are not the paper's, so it gets a table of them.
+    encoding = embedding.position_encoding
+    zeros = keras.ops.zeros((1, encoding.max_length or positions, embedding.d_model))
+    spec.position_encodings.encodings = _array(encoding(zeros))[0]
+    if stack.blocks[0].norm_first:
+        _set_norm(spec.layer_norm, stack.final_norm)
+    for layer, block in zip(spec.layer, stack.blocks, strict=True):
+        query, key, value, output = _projections(block.self_attention)
+        _set_linears(layer.self_attention.linear, [query, key, value], [output])
+        _set_norm(layer.self_attention.layer_norm, block.self_attention_residual.norm)
+        if hasattr(layer, "attention"):
+            query, key, value, output = _projections(block.memory_attention)
+            _set_linears(layer.attention.linear, [query], [key, value], [output])
+            _set_norm(layer.attention.layer_norm, block.memory_attention_residual.norm)
+        _set_feed_forward(layer.ffn, block.feed_forward)
+        _set_norm(layer.ffn.layer_norm, block.feed_forward_residual.norm)
+
+
+def _set_feed_forward(spec: Any, layer: FeedForward) -> None:
+    _set_linears([spec.linear_0, spec.linear_1], [layer.inner], [layer.outer])
+    if layer.gated:
+        _set_linears([spec.linear_0_noact], [layer.linear])
+
+
+def _projections(attention: MultiHeadAttention) -> list[keras.Layer]:
+    return [getattr(attention, f"{n}_projection") for n in ("query", "key", "value", "output")]
+
+
+def _set_linears(specs: list[Any], *groups: list[keras.Layer]) -> None:
+    """Fuses each group of projections into one matrix, (outputs, inputs)."""
+    for spec, group in zip(specs, groups, strict=True):
+        biases = [_array(layer.bias).ravel() for layer in group]
+        kernels = [_array(layer.kernel).reshape(-1, biases[0].size).T for layer in group]
+        spec.weight = np.ascontiguousarray(np.concatenate(kernels))
+        spec.bias = np.concatenate(biases)
+
+
+def _set_norm(spec: Any, norm: keras.layers.LayerNormalization) -> None:
+    spec.gamma, spec.beta = _array(norm.gamma), _array(norm.beta)
+
+
+def _array(tensor: Any) -> np.ndarray:
+    """A copy, since quantising works in place."""
+    return np.array(keras.ops.convert_to_numpy(tensor), np.float32)
