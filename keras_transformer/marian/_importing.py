@@ -44,7 +44,7 @@ def _convert(folder: Path) -> Translator:
     tensors = check_tensors(read_tensors(folder), config)
     source = read_side(folder, "source", config, tokenizer_config)
     target = read_side(folder, "target", config, tokenizer_config)
-    defaults = TranslationSettings()
+    defaults = TranslationSettings.checked({})
     translator = Translator(
         build_model(config, tensors, source, target),
         Tokenizer(source.vocabulary, target.vocabulary),
