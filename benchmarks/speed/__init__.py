@@ -1,0 +1,1 @@
+"""Our training and decoding beside KerasHub, PyTorch and CTranslate2."""

@@ -1,0 +1,99 @@
+"""Measures our training and decoding beside KerasHub, PyTorch and CTranslate2.
+
+Each setting of each contender has a process of its own, and all have the same cores. One after
+another they start and run a round to warm up. Then they take turns, a round each. A contender's
+figure is the median of its fastest setting, in target tokens a second, padding not counted.
+"First result" runs from the start of the process to the end of its first update or request.
+"matmul" is what training would reach if it were only matrix products at the machine's best rate.
+"""
+
+import argparse
+import dataclasses
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed import report
+from benchmarks.speed.rows import ROWS, Row, at_toy_size
+from benchmarks.speed.workers import measure, prepare_jobs, progress
+
+_NEEDS = {"train": ["data_dir"], "translate": ["data_dir", "run"], "decode": []}
+
+
+def main() -> None:
+    parser = _parser()
+    arguments = parser.parse_args()
+    try:
+        rows = _choose_rows(arguments)
+        threads = _keep_to_cores(arguments.threads)
+    except ValueError as error:
+        parser.error(str(error))
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+    with tempfile.TemporaryDirectory(prefix="speed-") as root:
+        progress("Preparing data and models")
+        jobs = prepare_jobs(rows, Path(root), threads, arguments.run, arguments.data_dir)
+        figures = {j.row.name: report.summarise_row(j, measure(j, arguments.rounds)) for j in jobs}
+    summary = report.summarise_all(figures, threads)
+    print(json.dumps(summary, indent=2) if arguments.json else report.as_text(summary))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks.speed",
+        description=__doc__,
+        epilog="rows:\n" + "\n".join(f"  {row.name}:{','.join(row.contenders)}" for row in ROWS),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--rows", nargs="+", metavar="ROW[:CONTENDER,…]", help="by default, all")
+    add("--rounds", type=int, default=5, help="timed rounds (default: 5)")
+    add("--run", type=Path, help="a run folder trained on Multi30k, English to German")
+    add("--data-dir", type=Path, help="Multi30k's train and test_2016_flickr, plain or gzipped")
+    add("--threads", type=int, help="how many cores to keep to (default: all)")
+    add("--toy", action="store_true", help="toy sizes, only to check that everything runs")
+    add("--json", action="store_true", help="print JSON in place of tables")
+    return parser
+
+
+def _choose_rows(arguments: argparse.Namespace) -> list[Row]:
+    if arguments.rounds < 1:
+        raise ValueError("--rounds must be at least 1")
+    known, chosen = {row.name: row for row in ROWS}, []
+    for choice in arguments.rows or known:
+        name, _, listed = choice.partition(":")
+        if name not in known:
+            raise ValueError(f"there is no row {name!r}; choose from {', '.join(known)}")
+        row = known[name]
+        names = listed.split(",") if listed else list(row.contenders)
+        if unknown := set(names) - set(row.contenders):
+            raise ValueError(f"{name} has {', '.join(row.contenders)}, not {', '.join(unknown)}")
+        missing = [need for need in _NEEDS[row.kind] if getattr(arguments, need) is None]
+        flags = " and ".join(f"--{need.replace('_', '-')}" for need in missing)
+        if missing and arguments.rows:
+            raise ValueError(f"{name} needs {flags}")
+        if missing:
+            progress(f"Leaving out {name}, which needs {flags}")
+            continue
+        row = dataclasses.replace(row, contenders={n: row.contenders[n] for n in names})
+        chosen.append(at_toy_size(row) if arguments.toy else row)
+    return chosen
+
+
+def _keep_to_cores(count: int | None) -> int:
+    """Workers inherit the cores, and TensorFlow sizes its pools by them as it does for a user."""
+    if not hasattr(os, "sched_getaffinity"):
+        if count is not None:
+            raise ValueError("--threads needs Linux")
+        return os.cpu_count() or 1
+    cores = sorted(os.sched_getaffinity(0))
+    if count is not None and not 1 <= count <= len(cores):
+        raise ValueError(f"--threads must be from 1 to {len(cores)}")
+    os.sched_setaffinity(0, cores[:count])
+    return len(cores[:count])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Each function takes a `Job` and a `Clock`, and works until its process is ended."""

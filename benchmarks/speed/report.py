@@ -1,0 +1,140 @@
+"""From laps to figures, and from figures to tables."""
+
+import importlib.metadata
+import platform
+import re
+import statistics
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed.rows import LONG_ROW, SHORT_ROW, Job
+from benchmarks.speed.workers import Lap, Worker
+
+Figures = dict[str, Any]
+
+_PACKAGES = ("tensorflow", "keras", "keras-hub", "torch", "ctranslate2")
+
+
+def summarise_row(job: Job, workers: list[Worker]) -> Figures:
+    """Each contender at its fastest setting. A ratio is our median over theirs."""
+    row, contenders = job.row, {}
+    for name in row.contenders:
+        tried = [_summarise(job, worker) for worker in workers if worker.contender == name]
+        best = max(tried, key=lambda figures: (len(figures["rounds"]), figures["median"]))
+        contenders[name] = best | {"settings_tried": {f["setting"]: f["median"] for f in tried}}
+    if ours := contenders.get("ours"):
+        for name in contenders.keys() - {"ours"}:
+            theirs = contenders[name]
+            ratios = [a / b for a, b in zip(ours["rounds"], theirs["rounds"], strict=True)]
+            theirs["ratio"] = ours["median"] / theirs["median"]
+            theirs["ratio_range"] = [min(ratios), max(ratios)]
+            theirs["target"] = row.targets.get(name)
+    return {"title": row.title, "most_megabytes": row.most_megabytes, "contenders": contenders}
+
+
+def summarise_all(rows: dict[str, Figures], threads: int) -> Figures:
+    short, long = (rows.get(name, {}).get("contenders", {}) for name in (SHORT_ROW, LONG_ROW))
+    growth = {
+        name: long[name]["seconds_per_call"] / short[name]["seconds_per_call"]
+        for name in long
+        if name in short
+    }
+    installed = {package.name: package.version for package in importlib.metadata.distributions()}
+    return {
+        "processor": _processor(),
+        "threads": threads,
+        "versions": {name: installed[name] for name in _PACKAGES if name in installed},
+        "unit": "real target tokens/s",
+        "rows": rows,
+        "time_at_240_over_24_tokens": growth,
+    }
+
+
+def as_text(report: Figures) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in report["versions"].items())
+    lines = [f"{report['processor']}, {report['threads']} threads; {versions}"]
+    for name, row in report["rows"].items():
+        lines += [
+            f"\n{name}: {row['title']}\n",
+            "| Contender | Fastest setting | Tokens/s (range) | Ours ÷ it (range) | Target "
+            "| Peak MB | First result, s |",
+            "|---|---|---|---|---|---|---|",
+            *(_table_line(*item) for item in row["contenders"].items()),
+            "",
+            *_remarks(row),
+        ]
+    for name, growth in report["time_at_240_over_24_tokens"].items():
+        lines.append(f"{name}: 240 tokens take {growth:.1f} times as long as 24.")
+    return "\n".join(lines)
+
+
+def _summarise(job: Job, worker: Worker) -> Figures:
+    rates = [_count_tokens(job, lap, worker.contender) / lap.seconds for lap in worker.laps]
+    last = worker.laps[-1]
+    figures = {
+        "setting": worker.setting.name,
+        "median": statistics.median(rates),
+        "rounds": rates,
+        "seconds_per_call": statistics.median(lap.seconds for lap in worker.laps) / job.row.calls,
+        "peak_megabytes": last.peak_megabytes,
+        "first_result_seconds": last.first_result_seconds,
+    }
+    if job.references:
+        import sacrebleu
+
+        figures["bleu"] = sacrebleu.corpus_bleu(_texts(last), [job.references]).score
+    if worker.contender == "matmul":
+        from benchmarks.speed.corpus import flops_per_target_token
+
+        figures["gigaflops"] = figures["median"] * flops_per_target_token(job) / 1e9
+    return figures
+
+
+def _count_tokens(job: Job, lap: Lap, contender: str) -> float:
+    import sentencepiece
+
+    counts = [result for result in lap.results if not isinstance(result, list)]
+    if texts := _texts(lap):
+        subwords = sentencepiece.SentencePieceProcessor(job.subword_model("target"))
+        counts = [len(ids) for ids in subwords.encode(texts)]
+    if job.row.length and sum(counts) != (expected := job.row.length * len(job.sources)):
+        raise SystemExit(f"{contender} wrote {sum(counts)} tokens in a round, not {expected}.")
+    return sum(counts)
+
+
+def _texts(lap: Lap) -> list[str]:
+    return [text for result in lap.results if isinstance(result, list) for text in result]
+
+
+def _table_line(name: str, figures: Figures) -> str:
+    rates, ratio, target = figures["rounds"], figures.get("ratio"), figures.get("target")
+    cells = [
+        name,
+        figures["setting"],
+        f"{figures['median']:,.0f} ({min(rates):,.0f}–{max(rates):,.0f})",
+        "{:.2f} ({:.2f}–{:.2f})".format(ratio, *figures["ratio_range"]) if ratio else "",
+        f"{target} {'met' if ratio >= target else 'MISSED'}" if target else "",
+        f"{figures['peak_megabytes']:,.0f}",
+        f"{figures['first_result_seconds']:.1f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def _remarks(row: Figures) -> list[str]:
+    contenders, limit = row["contenders"], row["most_megabytes"]
+    remarks = [f"{name}: BLEU {f['bleu']:.1f}" for name, f in contenders.items() if "bleu" in f]
+    if "ratio" in (matmul := contenders.get("matmul", {})):
+        remarks.append(
+            f"Our training reaches {matmul['ratio']:.0%} of the measured matrix-product rate, "
+            f"{matmul['gigaflops']:.0f} GFLOP/s."
+        )
+    if limit and "ours" in contenders:
+        met = contenders["ours"]["peak_megabytes"] < limit
+        remarks.append(f"Our memory under {limit:,} MB: {'met' if met else 'MISSED'}.")
+    return remarks
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.+)", info.read_text()) if info.exists() else []
+    return names[0] if names else platform.processor() or platform.machine()
