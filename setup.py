@@ -32,7 +32,7 @@ setup(
     ],
     # The links of these names serve a checkout; a build takes the real folders.
     package_dir={"keras_transformer.export": "export", "keras_transformer.training": "training"},
-    package_data={"": ["py.typed", "*.yaml"]},
+    package_data={"": ["py.typed", "*.yaml", "Dockerfile"]},
     entry_points={"console_scripts": ["keras-transformer = keras_transformer_cli.app:main"]},
     install_requires=[
         "tensorflow>=2.21,<2.23",
@@ -52,6 +52,8 @@ setup(
         "rich>=14",
         "filelock>=3.16",
         "pooch>=1.8,<2",
+        "charset-normalizer>=3.4,<4",
+        "iso639-lang>=2.6,<3",
     ],
     extras_require={
         "plot": ["matplotlib>=3.9,<4"],
@@ -59,6 +61,7 @@ setup(
         "marian": ["huggingface_hub>=0.30", "safetensors>=0.5"],
         "test": [
             "pytest>=8",
+            "pytest-xdist>=3.6",
             "hypothesis>=6.100",
             "ruff>=0.17,<0.18",
             "mypy>=2,<3",

@@ -10,6 +10,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_transformer._allocator import keep_freed_memory
+
 Logs = dict[str, tf.Tensor]
 
 
@@ -33,7 +35,11 @@ def distribute(model: keras.Model, step: Callable[[Any], Logs]) -> Callable[[Any
         run_batch = tf.function(on_batch, autograph=False, reduce_retracing=True)
         run_iterator = tf.function(on_iterator, autograph=False, reduce_retracing=True)
 
+    on_cpu = not tf.config.get_visible_devices("GPU")
+
     def execute(iterator: Any) -> Logs:
+        if on_cpu:
+            keep_freed_memory()  # At each step, since any new iterator may have undone it.
         if not hasattr(iterator, "get_next"):  # From `train_on_batch` or `test_on_batch`.
             return run_batch(next(iterator))
         logs = run_iterator(iterator)
@@ -88,7 +94,7 @@ def dropout_states(model: keras.Model) -> list[keras.Variable]:
 
 
 def _seed_dropout(model: keras.Model, replica_id: tf.Tensor) -> None:
-    """Sets the counters from the step and the replica, so masks differ and a resume repeats them."""
+    """Sets the counters from the step and the replica, so masks differ and resume exactly."""
     key = tf.stack([tf.cast(n, tf.int64) for n in (model.optimizer.iterations.value, replica_id)])
     counter = tf.random.stateless_uniform((), key, maxval=2**30, dtype=tf.int64)
     for state in dropout_states(model):

@@ -36,16 +36,39 @@ class TokenCrossentropy(keras.losses.Loss):
         return super().__call__(labels, logits, ops.divide_no_nan(weights, token_share))
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        labels = ops.cast(y_true, "int32")
-        loss = ops.sparse_categorical_crossentropy(labels, y_pred, from_logits=True)
-        if not self.label_smoothing:
-            return loss
-        # (1 - ε)·(-log p[label]) + ε·mean(-log p), with no one-hot tensor: the normaliser cancels.
-        label_logit = ops.take_along_axis(y_pred, ops.expand_dims(labels, -1), axis=-1)[..., 0]
-        return loss + self.label_smoothing * (label_logit - ops.mean(y_pred, axis=-1))
+        labels = ops.reshape(y_true, (-1,))
+        losses = smoothed_crossentropy(labels, as_rows(y_pred), self.label_smoothing)
+        return ops.reshape(losses, ops.shape(y_true))
 
     def get_config(self) -> dict[str, Any]:
         return {"label_smoothing": self.label_smoothing, "name": self.name, "dtype": self.dtype}
+
+
+def smoothed_crossentropy(labels: Tensor, logits: Tensor, smoothing: float) -> Tensor:
+    """-(1 - ε)·log p[label] - ε·mean(log p), of labels (tokens,) and logits (tokens, ids)."""
+
+    # The derived gradient makes many more passes over the logits, the largest tensor of a step.
+    @ops.custom_gradient
+    def with_gradient(logits: Tensor, labels: Tensor) -> tuple[Tensor, Any]:
+        ids = ops.cast(labels, "int32")
+        log_probs = ops.log_softmax(logits)
+        of_label = ops.take_along_axis(log_probs, ops.expand_dims(ids, 1), axis=1)[:, 0]
+        losses = -(1 - smoothing) * of_label
+        if smoothing:
+            losses -= smoothing * ops.mean(log_probs, axis=1)
+
+        def gradient(*args: Tensor, upstream: Tensor = None) -> tuple[Tensor, Tensor]:
+            """p minus the smoothed label. PyTorch passes `upstream` by name."""
+            upstream = args[0] if upstream is None else upstream
+            spread = smoothing / logits.shape[1]
+            of_others = (ops.exp(log_probs) - spread) * ops.expand_dims(upstream, 1)
+            of_own = (ops.exp(of_label) - spread - (1 - smoothing)) * upstream
+            places = ops.stack([ops.arange(ops.shape(ids)[0], dtype="int32"), ids], axis=1)
+            return ops.scatter_update(of_others, places, of_own), ops.zeros_like(labels)
+
+        return losses, gradient
+
+    return with_gradient(logits, ops.cast(labels, "float32"))
 
 
 def flatten_tokens(

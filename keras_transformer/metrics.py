@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from keras_transformer.layers._base import Tensor, register
-from keras_transformer.losses import flatten_tokens
+from keras_transformer.losses import flatten_tokens, smoothed_crossentropy
 
 __all__ = ["Perplexity", "TokenAccuracy"]
 
@@ -39,7 +39,7 @@ class Perplexity(_TokenMean):
         super().__init__(name=name, dtype=dtype)
 
     def _measure(self, labels: Tensor, logits: Tensor) -> Tensor:
-        return ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+        return smoothed_crossentropy(labels, logits, 0.0)
 
     def result(self) -> Tensor:
         return ops.exp(super().result())

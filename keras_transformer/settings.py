@@ -34,7 +34,8 @@ class Settings(pydantic.BaseModel):
 
     @classmethod
     def _explain(cls, fault: Any) -> str:
-        key = ".".join(map(str, fault["loc"]))
+        # A part such as "<files>" names a member of a union, and is no key.
+        key = ".".join(str(part) for part in fault["loc"] if not str(part).startswith("<"))
         if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             close = difflib.get_close_matches(key, cls._keys(), n=1)
             return f"Unknown setting '{key}'." + (f" Did you mean '{close[0]}'?" if close else "")

@@ -27,7 +27,7 @@ class DamagedCheckpointError(InputError):
 
 @dataclasses.dataclass
 class Checkpoint:
-    """`state` is JSON. `arrays` has "weights/<path>", and "<group>/<number>" for lists of arrays."""
+    """`state` is JSON. `arrays` has "weights/<path>", and "<group>/<number>" for lists."""
 
     state: dict[str, Any]
     arrays: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)

@@ -64,7 +64,8 @@ class ProgressReport(keras.callbacks.Callback):
         )
 
     def _describe(self, logs: dict[str, Any]) -> str:
-        text = f"step {logs['step']}/{self._steps}  loss {logs['loss']:.3f}  rate {_rate(self.model):.1e}"
+        text = f"step {logs['step']}/{self._steps}  loss {logs['loss']:.3f}"
+        text += f"  rate {_rate(self.model):.1e}"
         if self._timed_steps < 1:
             return text
         speed = self._tokens_per_step * self._timed_steps / self._seconds_in_steps

@@ -19,14 +19,14 @@ FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
 def _kind(corpus: Any) -> str:
     is_tfds = "tfds" in corpus if isinstance(corpus, dict) else isinstance(corpus, TfdsCorpus)
-    return "dataset" if is_tfds else "files"
+    return "<tfds>" if is_tfds else "<files>"
 
 
 Corpora = Annotated[
     list[
         Annotated[
-            Annotated[Corpus, pydantic.Tag("files")]
-            | Annotated[TfdsCorpus, pydantic.Tag("dataset")],
+            Annotated[Corpus, pydantic.Tag("<files>")]
+            | Annotated[TfdsCorpus, pydantic.Tag("<tfds>")],
             pydantic.Discriminator(_kind),
         ]
     ],
@@ -123,7 +123,7 @@ class FitConfig(Settings):
 class TrainingConfig(Settings):
     """What `train` takes. `load_config` makes one from a recipe, a YAML file or a dictionary.
 
-    With `size_to_corpus`, what is not set is chosen by the corpus' size. Without, it is the paper's.
+    With `size_to_corpus`, what is not set follows the corpus' size. Without, it is the paper's.
     """
 
     format_version: Literal[1] = 1
@@ -149,8 +149,10 @@ class TrainingConfig(Settings):
 
 
 def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Key by key, except that one corpus replaces another whole."""
     result = dict(base)
     for key, value in over.items():
         both_nest = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = merged(result[key], value) if both_nest else value
+        merge = both_nest and key not in ("train", "valid")
+        result[key] = merged(result[key], value) if merge else value
     return result

@@ -1,6 +1,7 @@
 """Choosing a distribution strategy, and letting its workers agree."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from keras_transformer.errors import InputError
 
 
+@functools.cache  # A process can join one cluster, and two strategies' all-reduces would collide.
 def default_strategy() -> tf.distribute.Strategy:
     """All the workers that `TF_CONFIG` names, if any; else all visible GPUs; else the CPU.
 
@@ -22,7 +24,9 @@ def default_strategy() -> tf.distribute.Strategy:
             return tf.distribute.MultiWorkerMirroredStrategy(resolver)
     except (ValueError, TypeError, AttributeError, KeyError) as error:
         raise InputError(f"TF_CONFIG does not describe a cluster and this task: {error}") from error
-    return tf.distribute.MirroredStrategy()
+    if tf.config.get_visible_devices("GPU"):
+        return tf.distribute.MirroredStrategy()
+    return tf.distribute.MirroredStrategy(cross_device_ops=tf.distribute.ReductionToOneDevice())
 
 
 def is_chief(strategy: tf.distribute.Strategy) -> bool:

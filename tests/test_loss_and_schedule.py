@@ -1,0 +1,92 @@
+import math
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import keras_transformer as kt
+
+LABELS = np.array([[3, 1, 4, 0, 0], [2, 6, 5, 3, 1]])
+LOGITS = np.random.default_rng(0).normal(size=(2, 5, 7)).astype("float32") * 3
+
+
+def token_losses(smoothing):
+    """Keras' loss on one-hot labels, as an independent reference."""
+    loss = keras.losses.CategoricalCrossentropy(True, smoothing, reduction=None)
+    return lambda logits: loss(np.eye(7, dtype="float32")[LABELS], logits)
+
+
+def value_and_gradient(function):
+    logits = tf.constant(LOGITS)
+    with tf.GradientTape() as tape:
+        tape.watch(logits)
+        value = function(logits)
+    return value, tape.gradient(value, logits)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1, 0.4])
+@pytest.mark.parametrize("weights", [None, np.array([0.5, 2.0]), LABELS / 3])
+def test_loss_and_gradient_are_those_of_one_hot_labels(smoothing, weights):
+    each = (LABELS > 0) * (1 if weights is None else weights.reshape(2, -1))
+    expected = value_and_gradient(lambda x: tf.reduce_sum(token_losses(smoothing)(x) * each) / 8)
+    actual = value_and_gradient(lambda x: kt.TokenCrossentropy(smoothing)(LABELS, x, weights))
+    for ours, theirs in zip(actual, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("padding", [0, 1, 50])
+def test_uniform_logits_give_ln_v_at_any_padding(padding):
+    labels = np.pad(LABELS, [(0, 0), (0, padding)])
+    loss = kt.TokenCrossentropy()(labels, np.zeros((*labels.shape, 11)))
+    assert float(loss) == pytest.approx(math.log(11), rel=1e-6)
+
+
+def test_a_batch_of_padding_has_no_loss():
+    value, gradient = value_and_gradient(lambda x: kt.TokenCrossentropy()(0 * LABELS, x))
+    assert value == 0
+    assert not gradient.numpy().any()
+
+
+def test_a_banned_token_leaves_the_unsmoothed_loss_finite():
+    logits = np.where(np.arange(7) == 0, -np.inf, LOGITS)[1:]
+    assert np.isfinite(kt.TokenCrossentropy(0.0)(LABELS[1:], logits))
+
+
+def test_labels_that_do_not_fit_the_logits_are_refused_with_both_shapes():
+    with pytest.raises(ValueError, match=r"ids \(2, 4\) and logits \(2, 5, 7\)"):
+        kt.TokenCrossentropy()(LABELS[:, :4], LOGITS)
+
+
+def test_metrics_weigh_tokens_and_not_batches():
+    accuracy, perplexity = kt.TokenAccuracy(), kt.Perplexity()
+    for metric in (accuracy, perplexity):
+        metric.update_state(LABELS[:1], LOGITS[:1])
+        metric.update_state(LABELS[1:], LOGITS[1:])
+    real = LABELS > 0
+    assert float(accuracy.result()) == pytest.approx((LOGITS.argmax(-1) == LABELS)[real].mean())
+    expected = np.exp(token_losses(0.0)(LOGITS).numpy()[real].mean())
+    assert float(perplexity.result()) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("step", "rate"), [(0, 1.747e-7), (3999, 6.988e-4), (4000, 6.987e-4), (15_999, 3.494e-4)]
+)
+def test_the_schedule_is_the_papers_at_integer_steps(step, rate):
+    assert float(kt.WarmupSchedule(512)(tf.constant(step, tf.int64))) == pytest.approx(
+        rate, rel=1e-3
+    )
+
+
+def test_a_peak_rate_scales_the_curve():
+    schedule = kt.WarmupSchedule(128, 100, peak_rate=0.005)
+    assert [float(schedule(s)) for s in (49, 99, 399)] == pytest.approx([0.0025, 0.005, 0.0025])
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [kt.WarmupSchedule(8, 9, peak_rate=0.1), kt.TokenCrossentropy(0.2), kt.Perplexity(name="p")],
+)
+def test_configurations_round_trip(thing):
+    copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(thing))
+    assert (type(copy), copy.get_config()) == (type(thing), thing.get_config())

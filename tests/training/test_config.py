@@ -1,0 +1,101 @@
+import inspect
+
+import pytest
+
+import keras_transformer as kt
+from keras_transformer.layers._block import _PLAIN_OPTIONS
+from keras_transformer.training import load_config
+from keras_transformer.training._sizing import sized
+from keras_transformer.training.config import ModelConfig
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"model.dropuot": 0.1}, "Unknown setting 'model.dropuot'. Did you mean 'model.dropout'"),
+        ({"trainig.max_steps": 1}, "Unknown setting 'trainig'"),
+        ({"model.dropout": 1.5}, "'model.dropout'.*less than 1. Received 1.5"),
+        ({"training.max_steps": "many"}, "'training.max_steps'.*integer.*'many'"),
+        ({"training.max_steps": True}, "'training.max_steps'"),
+        ({"training.peak_rate": float("nan")}, "'training.peak_rate'"),
+        ({"training.precision": "half"}, "'training.precision'.*mixed_float16"),
+        ({"model.activation": "rellu"}, "'model.activation'.*'rellu'"),
+        ({"data.train": {"sorce": "a"}}, "Unknown setting 'data.train.0.sorce'"),
+        ({"data.train": {"source": "a"}}, "data.train.*both a source and a target"),
+        ({"model": 3}, "'model'"),
+    ],
+)
+def test_an_unknown_key_or_a_wrong_value_is_named(overrides, message):
+    with pytest.raises(kt.InputError, match=message):
+        load_config("general", overrides)
+
+
+def test_an_unknown_recipe_lists_the_known_ones():
+    with pytest.raises(kt.InputError, match=r"neither a file nor a recipe.*multi30k"):
+        load_config("multi31k")
+
+
+def test_a_file_builds_on_a_recipe_and_its_paths_start_at_its_folder(tmp_path):
+    (tmp_path / "a.yaml").write_text(
+        "recipe: wmt14-en-de-big\ndata: {train: {data: pairs.tsv}}\ntraining: {peak_rate: 1e-3}"
+    )
+    config = load_config(tmp_path / "a.yaml", {"model.dropout": 0.2})
+    assert [corpus.data for corpus in config.data.train] == [tmp_path / "pairs.tsv"]
+    assert (config.model.preset, config.model.dropout, config.training.peak_rate) == (
+        "big",
+        0.2,
+        1e-3,
+    )
+
+
+@pytest.mark.parametrize(
+    ("recipe", "data", "vocabulary", "width", "dropout", "steps", "averaged"),
+    [
+        ("wmt14-en-de-base", "de-en", 37_000, 512, 0.1, 100_000, 5),
+        ("wmt14-en-de-big", "de-en", 37_000, 1024, 0.3, 300_000, 20),
+        ("wmt14-en-fr-big", "fr-en", 32_000, 1024, 0.1, 300_000, 20),
+    ],
+)
+def test_the_wmt_recipes_are_the_papers(recipe, data, vocabulary, width, dropout, steps, averaged):
+    config = sized(load_config(recipe), 1000)
+    sizes, fit, search = config.model.sizes(), config.training, config.translation
+    assert [corpus.tfds for corpus in config.data.train] == [f"wmt14_translate/{data}"]
+    assert (config.data.source_lang, config.data.target_lang) == ("en", data[:2])
+    assert (config.tokenizer.vocab_size, sizes["d_model"], sizes["dropout"]) == (
+        vocabulary,
+        width,
+        dropout,
+    )
+    assert (fit.max_steps, fit.average_last, fit.tokens_per_update) == (steps, averaged, 25_000)
+    assert (fit.warmup_steps, fit.peak_rate, fit.label_smoothing) == (4000, None, 0.1)
+    assert (search.beam_size, search.length_penalty, search.extra_length) == (4, 0.6, 50)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "width", "vocabulary"),
+    [(500, 128, 1000), (29_000, 128, 4000), (500_000, 256, 17_000), (4_500_000, 512, 37_000)],
+)
+def test_the_general_recipe_follows_the_corpus_but_yields_to_the_user(pairs, width, vocabulary):
+    config = sized(load_config("general", {"training.warmup_steps": 7}), pairs)
+    assert (config.model.sizes()["d_model"], config.tokenizer.vocab_size) == (width, vocabulary)
+    assert config.training.warmup_steps == 7
+    large = sized(load_config("general", {"model.preset": "big"}), pairs)
+    assert (large.model.sizes()["d_model"], large.training.peak_rate) == (1024, None)
+
+
+def test_every_option_of_the_model_is_a_setting():
+    options = {
+        *inspect.signature(kt.Transformer.__init__).parameters,
+        *_PLAIN_OPTIONS,
+        "activation",
+    }
+    not_settings = {
+        "self",
+        "options",
+        "name",
+        "trainable",
+        "dtype",
+        "vocab_size",
+        "target_vocab_size",
+    }
+    assert options - not_settings == set(ModelConfig.model_fields) - {"preset"}

@@ -1,0 +1,195 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import tensorflow as tf
+import yaml
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+import keras_transformer as kt
+from keras_transformer.training import average_run, default_strategy, load_config, train
+from keras_transformer.training._best import save_unless_worse
+from keras_transformer.training._checkpoints import read_checkpoint
+from keras_transformer.training._locking import locked
+from tests.training.helpers import assert_same_weights, small_config
+
+
+@pytest.fixture(scope="module")
+def config(pairs, tmp_path_factory):
+    return small_config(tmp_path_factory.mktemp("data"), pairs, moving_average=0.9, average_last=2)
+
+
+@pytest.fixture(scope="module")
+def finished(config, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "a run"
+    train(config, folder)
+    return folder
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "run")
+
+
+def weights_at(run, step):
+    return list(
+        read_checkpoint(run / f"checkpoints/step-{step:08}.npz", "weights/").arrays.values()
+    )
+
+
+def test_the_run_folder_holds_the_resolved_configuration_and_format_versions(finished):
+    stored = yaml.safe_load((finished / "config.yaml").read_text())
+    assert (stored["format_version"], stored["model"]["preset"]) == (1, "tiny")
+    assert load_config(finished / "config.yaml").model_dump(mode="json") == stored
+    for name in ("run.json", "translator.json", "tokenizer/tokenizer.json"):
+        assert json.loads((finished / name).read_text())["format_version"] == 1
+    validation = kt.Translator.load(finished).metadata["validation"]
+    assert {"bleu", "chrf", "signature"} <= validation.keys()
+
+
+def test_the_default_strategy_takes_every_device():
+    assert default_strategy().num_replicas_in_sync == 2
+
+
+def test_tensorboard_gets_curves_and_sample_translations(finished, pairs):
+    training, validation = (
+        EventAccumulator(str(finished / "logs" / name)).Reload() for name in ("train", "validation")
+    )
+    assert {"loss", "learning_rate", "perplexity"} <= set(training.Tags()["tensors"])
+    assert [event.step for event in validation.Tensors("bleu")] == [10, 20]
+    first, last = (tf.make_ndarray(event.tensor_proto) for event in validation.Tensors("loss"))
+    assert last < first
+    assert pairs[200][0].encode() in validation.Tensors("samples")[0].tensor_proto.string_val[0]
+
+
+def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
+    config, finished, tmp_path, cli
+):
+    train(load_config(config, {"training.max_steps": 7}), tmp_path)
+    result = cli("train", "--out", tmp_path, "--max-steps", 20)
+    assert (result.status, result.out) == (0, "")
+    for shown in ("Resuming from step 7", "step 20/20", "loss", "rate", "tokens/s", "left", "BLEU"):
+        assert shown in result.err
+    assert_same_weights(weights_at(tmp_path, 20), weights_at(finished, 20), atol=0)
+
+
+def test_a_worse_model_never_replaces_the_best(run, translator):
+    best = kt.Translator.load(run)
+    assert save_unless_worse(best, run, {"bleu": 50.0})
+    assert not save_unless_worse(
+        kt.Translator(translator.model, translator.tokenizer), run, {"bleu": 49.0}
+    )
+    assert_same_weights(
+        kt.Translator.load(run).model.get_weights(), best.model.get_weights(), atol=0
+    )
+
+
+def test_a_runs_checkpoints_average_into_a_model(finished, tmp_path, cli):
+    assert cli("average", finished, "--last", 2, "--out", tmp_path / "mean").status == 0
+    expected = [
+        (a + b) / 2 for a, b in zip(weights_at(finished, 10), weights_at(finished, 20), strict=True)
+    ]
+    assert_same_weights(kt.Translator.load(tmp_path / "mean").model.get_weights(), expected, 1e-6)
+    assert "validation" not in average_run(finished, last=1).metadata
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"model.d_ff": 32}, "model.d_ff was 16 and is now 32"),
+        ({"model.norm_first": True}, "model.norm_first was False"),
+        ({"seed": 1, "tokenizer.vocab_size": 500}, "seed was 0.*vocab_size was 400"),
+    ],
+)
+def test_changed_settings_are_refused_and_change_nothing(config, run, overrides, message):
+    before = (run / "config.yaml").read_text()
+    with pytest.raises(kt.InputError, match=message):
+        train(load_config(config, overrides), run)
+    assert (run / "config.yaml").read_text() == before
+
+
+def test_a_changed_corpus_is_refused(pairs, run, tmp_path):
+    changed = small_config(tmp_path / "data", [pairs[300], *pairs[1:]])
+    with pytest.raises(kt.InputError, match="training corpus has changed"):
+        train(changed, run)
+
+
+def test_a_second_process_is_refused(config, run):
+    with locked(run), pytest.raises(kt.InputError, match="Another process is training"):
+        train(config, run)
+
+
+def test_a_folder_of_other_files_is_left_alone(config, tmp_path):
+    (tmp_path / "config.yaml").write_text("mine")
+    with pytest.raises(kt.InputError, match="neither empty nor a training run"):
+        train(config, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["config.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"model.num_heads": 3}, "width 16 and num_heads=3"),
+        ({"tokenizer.vocab_size": 50}, "too small"),
+        ({"training.bleu_tokenizer": "14b"}, "Received '14b'"),
+        ({"data.train": []}, "nothing to train on"),
+    ],
+)
+def test_a_run_that_cannot_start_leaves_no_folder(config, tmp_path, overrides, message):
+    with pytest.raises(kt.InputError, match=message):
+        train(load_config(config, overrides), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_fine_tuning_starts_from_the_trained_weights_and_tokenizer(
+    saved_translator, translator, pairs, tmp_path
+):
+    settings = {"training.max_steps": 2, "training.peak_rate": 1e-6, "model.dropout": 0.25}
+    config = load_config({"init_from": saved_translator}, settings)
+    dataset = tf.data.Dataset.from_tensor_slices(tuple(map(list, zip(*pairs[:100], strict=True))))
+    tuned = train(config, tmp_path, pairs=dataset)
+    assert tuned.tokenizer.fingerprint() == translator.tokenizer.fingerprint()
+    assert tuned.model.get_config()["dropout"] == 0.25
+    assert_same_weights(tuned.model.get_weights(), translator.model.get_weights(), atol=1e-5)
+
+    with pytest.raises(kt.InputError, match=r"'model.d_ff' cannot be 7 when fine-tuning"):
+        train(load_config(config, {"model.d_ff": 7}), tmp_path / "other", pairs=dataset)
+
+
+def test_options_reach_the_model_and_half_precision_is_saved_as_float32(
+    config, tokenizer, tmp_path
+):
+    tokenizer.save(tmp_path / "tokenizer")
+    np.save(tmp_path / "vectors.npy", np.full((tokenizer.vocab_size, 16), 0.125))
+    overrides = {
+        "tokenizer.path": tmp_path / "tokenizer",
+        "model": {
+            "learned_positions": True,
+            "gated": True,
+            "pretrained_embeddings": tmp_path / "vectors.npy",
+        },
+        "training": {"precision": "mixed_bfloat16", "tokens_per_pass": 100, "clip_norm": 1.0},
+        "training.peak_rate": 1e-9,
+        "training.patience": 1,
+        "training.warmup_steps": 1,
+        "training.validate_every": 1,
+    }
+    model = train(load_config(config, overrides), tmp_path / "run").model
+    assert model.dtype_policy.name == "float32"
+    assert (model.get_config()["gated"], model.get_config()["max_length"]) == (True, 257)
+    np.testing.assert_allclose(model.source_embedding.embeddings, 0.125, atol=1e-6)
+    assert not (tmp_path / "run/checkpoints/step-00000020.npz").exists()  # Patience ran out.
+
+
+@pytest.mark.slow
+def test_xla_and_float16_train_on_two_replicas(config, finished, tmp_path):
+    overrides = {"training.xla": True, "training.precision": "mixed_float16"}
+    train(load_config(config, overrides), tmp_path)
+    losses = [
+        tf.make_ndarray(
+            EventAccumulator(str(run / "logs/validation")).Reload().Tensors("loss")[-1].tensor_proto
+        )
+        for run in (tmp_path, finished)
+    ]
+    assert losses[0] == pytest.approx(losses[1], rel=0.05)
