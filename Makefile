@@ -26,5 +26,5 @@ bench: .venv/installed-for-tests
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(BIN)/pip install --quiet --editable ".[test,plot,ctranslate2,marian]" tox
+	$(BIN)/pip install --quiet --editable ".[test]" tox
 	touch $@

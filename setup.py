@@ -11,6 +11,12 @@ VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "keras_transformer/__init_
 # tensorflow-text has no build for Windows.
 NOT_WINDOWS = '; platform_system != "Windows"'
 
+EXTRAS = {
+    "plot": ["matplotlib>=3.9,<4"],
+    "ctranslate2": ["ctranslate2>=4.6,<5"],
+    "marian": ["huggingface_hub>=0.30", "safetensors>=0.5"],
+}
+
 setup(
     name="keras-transformer-nmt",
     version=VERSION,
@@ -56,10 +62,9 @@ setup(
         "iso639-lang>=2.6,<3",
     ],
     extras_require={
-        "plot": ["matplotlib>=3.9,<4"],
-        "ctranslate2": ["ctranslate2>=4.6,<5"],
-        "marian": ["huggingface_hub>=0.30", "safetensors>=0.5"],
+        **EXTRAS,
         "test": [
+            *(requirement for extra in EXTRAS.values() for requirement in extra),
             "pytest>=8",
             "pytest-xdist>=3.6",
             "hypothesis>=6.100",

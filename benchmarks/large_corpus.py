@@ -43,7 +43,7 @@ def write_corpus(folder: Path, pairs: int) -> None:
 
 
 def train_briefly(folder: Path, steps: int) -> dict[str, float]:
-    """In this process. The times are from the call to the start of `fit`, and to the first update."""
+    """In this process. The times run to the start of `fit`, and to the first update."""
     import keras
 
     from keras_transformer import training

@@ -36,7 +36,7 @@ _LAZY_NAMES = {
     "Tokenizer": "text.tokenizer",
     "Translator": "translator",
 }
-_LAZY_MODULES = ("decoding", "export", "text", "training")
+_LAZY_MODULES = ("decoding", "export", "marian", "text", "training")
 
 
 def __getattr__(name: str) -> Any:

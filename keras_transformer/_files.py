@@ -26,8 +26,9 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def remove_partial_files(folder: Path) -> None:
     """Clears what a killed `replacing` left, in a folder that no other process is writing."""
-    for path in folder.rglob(".partial-*"):
-        path.unlink()
+    for path in folder.rglob(".partial-[0-9]*-*"):
+        if path.is_file():
+            path.unlink()
 
 
 def write_bytes(path: Path, data: bytes) -> None:

@@ -3,6 +3,7 @@
 On TensorFlow the steps are those of `_tf_steps`; other backends keep Keras' own.
 """
 
+import inspect
 from types import ModuleType
 from typing import Any
 
@@ -24,7 +25,7 @@ def _tf_steps() -> ModuleType:
 
 class TokenModel(keras.Model):
     def compile(self, *args: Any, tokens_per_pass: int | None = None, **kwargs: Any) -> None:
-        """As `keras.Model.compile`.
+        """As `keras.Model.compile`, but on TensorFlow XLA is used only if asked for.
 
         Args:
             tokens_per_pass: About how many positions a device works on at once. A larger batch is
@@ -34,7 +35,10 @@ class TokenModel(keras.Model):
         check_positive(tokens_per_pass=tokens_per_pass)
         if tokens_per_pass and not _on_tensorflow():
             raise ValueError("`tokens_per_pass` needs the TensorFlow backend.")
-        super().compile(*args, **kwargs)
+        asked = inspect.signature(super().compile).bind(*args, **kwargs)
+        if _on_tensorflow() and asked.arguments.get("jit_compile", "auto") == "auto":
+            asked.arguments["jit_compile"] = False  # XLA would compile each batch's shape anew.
+        super().compile(*asked.args, **asked.kwargs)
         self.tokens_per_pass = tokens_per_pass
         optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         if _on_tensorflow() and getattr(optimizer, "gradient_accumulation_steps", None):

@@ -28,7 +28,8 @@ class TokenAccuracy(_TokenMean):
         super().__init__(name=name, dtype=dtype)
 
     def _measure(self, labels: Tensor, logits: Tensor) -> Tensor:
-        return ops.cast(ops.equal(labels, ops.argmax(logits, axis=-1)), self.dtype)
+        _, best = ops.top_k(logits, 1)  # Keras' argmax makes several more passes over the logits.
+        return ops.cast(ops.equal(labels, best[:, 0]), self.dtype)
 
 
 @register

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import os
+import platform
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -68,14 +69,14 @@ def _plain_errors() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(0) from None
     except KeyboardInterrupt as stop:
-        print(str(stop) or "Interrupted.", file=sys.stderr)
+        noise.say(str(stop) or "Interrupted.")
         raise typer.Exit(128 + getattr(stop, "signal_number", signal.SIGINT)) from None
     except (ValueError, OSError, FloatingPointError) as error:
         from keras_transformer.errors import InputError
 
         if isinstance(error, ValueError) and not isinstance(error, InputError):
             raise
-        print(f"Error: {noise.printable(_describe(error))}", file=sys.stderr)
+        noise.say(f"Error: {noise.printable(_describe(error))}")
         raise typer.Exit(1) from None
 
 
@@ -87,6 +88,9 @@ def _describe(error: Exception) -> str:
 
 def main() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's other work runs on.
+    if platform.machine() == "x86_64":
+        # TensorFlow leaves it off without AVX-512, though it is faster there too.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "--verbose" not in sys.argv:
         noise.silence_libraries()
     app(prog_name="keras-transformer")

@@ -1,6 +1,7 @@
 """Decides what reaches standard error: our messages always, TensorFlow's with `--verbose`."""
 
 import contextlib
+import faulthandler
 import logging
 import os
 import re
@@ -16,6 +17,12 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], text)
 
 
+def say(message: str) -> None:
+    """A log that has closed, as `tee` does on Ctrl-C, must not keep a run from saving."""
+    with contextlib.suppress(OSError):
+        print(message, file=sys.stderr, flush=True)
+
+
 class _Messages(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.INFO)
@@ -28,7 +35,7 @@ class _Messages(logging.Handler):
                 return
             self._warned.add(message)
             message = f"Warning: {message}"
-        print(message, file=sys.stderr, flush=True)
+        say(message)
 
 
 @contextlib.contextmanager
@@ -58,3 +65,4 @@ def silence_libraries() -> None:
     sys.stderr = open(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")  # noqa: SIM115, PTH123
     with open(os.devnull, "wb") as nothing:  # noqa: PTH123
         os.dup2(nothing.fileno(), 2)
+    faulthandler.enable(sys.stderr, all_threads=False)  # A crash must not be silent.

@@ -64,7 +64,8 @@ def train(
     skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Train a translator, or resume the run in --out."""
-    from keras_transformer import training
+    from keras_transformer import InputError, training
+    from keras_transformer.text import Corpus
 
     reading: dict[str, Any] = {
         "source_column": source_column,
@@ -76,7 +77,15 @@ def train(
         "quoting": quoting,
         "skip_bad_rows": skip_bad_rows,
     }
-    corpora = _as_settings(options.to_corpora(source, target, data, **reading))
+    named = [name for name, value in reading.items() if value != getattr(Corpus, name)]
+    if named and not (source or data or valid_source or valid_data):
+        raise InputError(
+            f"--{named[0].replace('_', '-')} applies to files that the command names. For a "
+            f"corpus in a configuration, put `{named[0]}` beside its files there."
+        )
+    only_for_validation = valid_data and not data
+    for_training: dict[str, Any] = {"encoding": encoding} if only_for_validation else reading
+    corpora = _as_settings(options.to_corpora(source, target, data, **for_training))
     valid = options.to_corpora(
         valid_source, valid_target, valid_data, flag_prefix="valid-", **reading
     )

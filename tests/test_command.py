@@ -160,6 +160,7 @@ def test_score_tells_a_translation_from_another_sentence(cli, model, files):
         ("train --out {tmp}/run --source {en} --target {de} --set model.depth=3", "'model.depth'"),
         ("train --out {tmp}/run --set depth", "KEY=VALUE"),
         ("train --out {en}", "is a file"),
+        ("train --out {tmp}/run --encoding cp1251", "--encoding applies to files"),
         ("train multi30k --out {tmp}/run --data-dir {tmp}/nowhere", "does not exist"),
     ],
 )

@@ -1,11 +1,13 @@
 """What a new run starts from: fresh weights and a vocabulary, or a trained translator."""
 
+import itertools
 import logging
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from keras_transformer import _storage
 from keras_transformer.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
@@ -19,18 +21,29 @@ logger = logging.getLogger(__name__)
 _DROPOUTS = ("dropout", "attention_dropout", "ffn_dropout")
 
 
+def with_inherited_languages(config: TrainingConfig) -> TrainingConfig:
+    """A fine-tuned model's languages choose among a corpus', unless the user has chosen."""
+    if not config.init_from:
+        return config
+    metadata = _storage.read_description(_storage.locate(config.init_from)).get("metadata") or {}
+    return config.with_defaults(
+        {"data": {k: metadata.get(k) for k in ("source_lang", "target_lang")}}
+    )
+
+
 def begin(
-    config: TrainingConfig, data: TrainingData
+    config: TrainingConfig, data: TrainingData, tokenizer: Tokenizer | None = None
 ) -> tuple[TrainingConfig, Tokenizer, Transformer]:
     """The resolved configuration, the tokenizer, and the model with its first weights."""
     if config.init_from:
         return _from_trained(sized(config, data.size), Translator.load(config.init_from))
-    config = sized(config, data.size)
+    characters = {c for pair in itertools.islice(data, 10_000) for c in "".join(pair)}
+    config = sized(config, data.size, len(characters))
     resolved = config.model.sizes()
     if config.model.learned_positions and config.model.max_length is None:
         resolved["max_length"] = config.data.max_length + 1
     config = config.overridden_by({"model": resolved})
-    tokenizer = _tokenizer(config, data)
+    tokenizer = tokenizer or _tokenizer(config, data)
 
     arguments = config.model.model_dump(exclude={"preset"})
     if path := arguments["pretrained_embeddings"]:
@@ -80,9 +93,8 @@ def _from_trained(
             f"Fine-tuning keeps the tokenizer of {config.init_from}: unset 'tokenizer.path'."
         )
     dropouts = {k: v for k, v in given.get("model", {}).items() if k in _DROPOUTS and v is not None}
-    languages = {key: trained.metadata.get(key) for key in ("source_lang", "target_lang")}
     config = config.overridden_by({"model": architecture | dropouts}).with_defaults(
-        {"translation": trained.settings.model_dump(mode="json"), "data": languages}
+        {"translation": trained.settings.model_dump(mode="json")}
     )
     model = Transformer.from_config(keras_config | dropouts)
     model.set_weights(trained.model.get_weights())

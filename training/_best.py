@@ -39,7 +39,7 @@ class KeepBest(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self._folder, self._bleu = folder, bleu
-        self._patience, self._warmup_steps = patience, warmup_steps
+        self.patience, self._warmup_steps = patience, warmup_steps
         self.best, self.waited = [-math.inf, -math.inf], 0
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -59,6 +59,7 @@ class KeepBest(keras.callbacks.Callback):
                 save_unless_worse(self._bleu.translator, self._folder, validation)
         elif logs["step"] > self._warmup_steps:
             self.waited += 1
-            if self._patience and self.waited >= self._patience:
+            if self.patience and self.waited >= self.patience:
                 logger.info(f"Stopping: {self.waited} validations have brought no better model.")
                 self.model.stop_training = True
+                self.waited = 0  # For a run that is made to go on.

@@ -1,5 +1,6 @@
 """What a run stores beside its translator, and whether a command may continue it."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from keras_transformer.errors import InputError
 from keras_transformer.text.safe_yaml import read_yaml
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training._checkpoints import checkpoint_files
-from keras_transformer.training._locking import LOCK
 from keras_transformer.training.config import TrainingConfig
 
 _FORMAT_VERSION = 1
@@ -47,7 +47,7 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Name a folder for the run.")
         names = [path.name for path in self.path.glob("*")]
-        has_files = any(name != LOCK and not name.startswith(".partial-") for name in names)
+        has_files = any(not re.fullmatch(r"\..*|.*\.log|lost\+found", name) for name in names)
         if has_files and not self._record.exists():
             hint = f" To fine-tune its model, add --from {self.path}." * (
                 _storage.DESCRIPTION in names
@@ -57,9 +57,13 @@ class RunFolder:
             )
 
     @property
+    def has_checkpoint(self) -> bool:
+        return bool(checkpoint_files(self.checkpoints))
+
+    @property
     def has_trained(self) -> bool:
         """Until it has, a run holds nothing of worth, and starts afresh with any settings."""
-        return bool(checkpoint_files(self.checkpoints)) or (self.path / _storage.MODEL).exists()
+        return self.has_checkpoint or (self.path / _storage.MODEL).exists()
 
     def start(
         self,
@@ -80,6 +84,12 @@ class RunFolder:
             default_flow_style=False,
         )
         write_bytes(self._config, text.encode())
+        if (self.path / _storage.DESCRIPTION).exists():  # The kept model searches as is now set.
+            description = _storage.read_description(self.path)
+            description["settings"] = config.translation.model_dump()
+            write_versioned(
+                self.path / _storage.DESCRIPTION, _storage.SAVED_FORMAT_VERSION, description
+            )
 
     def record(self) -> dict[str, Any]:
         """ "digests" of the text that the run is on, and the "model"'s Keras configuration."""
@@ -88,10 +98,13 @@ class RunFolder:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.path / _storage.TOKENIZER)
 
+    def completed(self, given: TrainingConfig) -> TrainingConfig:
+        """The given settings, on top of the stored ones if there are any."""
+        return self._stored().overridden_by(given.given()) if self._config.exists() else given
+
     def continued(self, given: TrainingConfig) -> TrainingConfig:
         """The stored configuration with the given settings, if those are harmless to change."""
-        self.record()  # A newer format is named before its settings can confuse.
-        stored = TrainingConfig.checked(read_yaml(self._config))
+        stored = self._stored()
         config = stored.overridden_by(given.given())
         before, now = (dict(_flat(c.model_dump(mode="json"))) for c in (stored, config))
         refused = [
@@ -114,6 +127,10 @@ class RunFolder:
                     f"The {kind} corpus has changed since the run in {self.path} began. To train "
                     f"its model on new data, name another folder and add --from {self.path}."
                 )
+
+    def _stored(self) -> TrainingConfig:
+        self.record()  # A newer format is named before its settings can confuse.
+        return TrainingConfig.checked(read_yaml(self._config))
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

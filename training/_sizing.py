@@ -41,8 +41,8 @@ _FINE_TUNING = {
 }
 
 
-def sized(config: TrainingConfig, pairs: int) -> TrainingConfig:
-    """Fills in what `config` leaves unset."""
+def sized(config: TrainingConfig, pairs: int, characters: int = 0) -> TrainingConfig:
+    """Fills in what `config` leaves unset, for so many pairs and different characters."""
     if not config.size_to_corpus:
         return config
     if config.init_from:
@@ -52,7 +52,8 @@ def sized(config: TrainingConfig, pairs: int) -> TrainingConfig:
         chosen["model"] = _without(chosen.get("model", {}), "num_layers", "d_model", "d_ff")
         if config.model.preset != "tiny":  # The high rates suit small models only.
             chosen["training"] = _without(chosen["training"], "peak_rate", "warmup_steps")
-    vocab_size = min(max(round(24 * pairs**0.5, -3), 1000), 37_000)  # 4,000 for 29,000 pairs.
+    vocab_size = max(24 * pairs**0.5, 1000 + 2 * characters)  # 4,000 for 29,000 pairs.
+    vocab_size = min(round(vocab_size, -3), 37_000)
     return config.with_defaults(merged(chosen, {"tokenizer": {"vocab_size": int(vocab_size)}}))
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
+import filelock
 import numpy as np
 import tensorflow as tf
 
@@ -74,14 +75,16 @@ class TokenCache:
                 cache = cls(temporary)
                 weakref.finalize(cache, cleanup.pop_all().close)
             return cache
-        key = None
-        if not isinstance(pairs, Iterator):  # An iterator cannot be read once more to compare.
-            key = f"{digest or digest_of(pairs)} {tokenizer.fingerprint()} {max_length}"
-            with contextlib.suppress(OSError, LookupError, ValueError):
-                if (cache := cls(folder)).key == key:
-                    return cache
-        _write(pairs, tokenizer, max_length, folder, key)
-        return cls(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / ".lock"):  # Several workers may name the same folder.
+            key = None
+            if not isinstance(pairs, Iterator):  # An iterator cannot be read once more to compare.
+                key = f"{digest or digest_of(pairs)} {tokenizer.fingerprint()} {max_length}"
+                with contextlib.suppress(OSError, LookupError, ValueError):
+                    if (cache := cls(folder)).key == key:
+                        return cache
+            _write(pairs, tokenizer, max_length, folder, key)
+            return cls(folder)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -133,7 +136,6 @@ def _chunks(pairs: Any) -> Iterator[list[tuple[str, str]]]:
 def _write(
     pairs: Any, tokenizer: Tokenizer, max_length: int, folder: Path, key: str | None
 ) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     (folder / "cache.json").unlink(missing_ok=True)  # Written last: it says that the rest is whole.
     fits_short = max(tokenizer.vocab_size, tokenizer.target_vocab_size) <= 2**16
     id_type = np.dtype("<u2" if fits_short else "<u4")

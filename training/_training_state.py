@@ -63,9 +63,6 @@ def restore_callbacks(
 
 
 def _variable_groups(model: keras.Model) -> dict[str, list[keras.Variable]]:
-    if not model.optimizer.built:
-        with model.distribute_strategy.scope():
-            model.optimizer.build(model.trainable_variables)
     return {"optimizer": model.optimizer.variables, "dropout": dropout_states(model)}
 
 

@@ -79,12 +79,15 @@ def resumable_fit(
     if not model.compiled or model.steps_per_execution != 1:
         raise ValueError("`resumable_fit` needs a model compiled with `steps_per_execution=1`.")
     folder, workers = Path(folder), Workers(model.distribute_strategy)
+    if not model.optimizer.built:  # All workers make each variable together, so not in turn below.
+        with model.distribute_strategy.scope():
+            model.optimizer.build(model.trainable_variables)
     with contextlib.ExitStack() as stack:
         with workers.chief_first():
             if workers.is_chief:
                 stack.enter_context(locked(folder))
             checkpoint = _resume(model, batches, folder, workers)
-        clock = _Clock(checkpoint, steps, steps_per_epoch or len(batches))
+        clock = _Clock(checkpoint, steps, steps_per_epoch or len(batches), callbacks)
         if workers.sum([clock.step != workers.from_chief([clock.step])[0]])[0]:
             raise InputError(f"The workers see different checkpoints: {folder} must be shared.")
         saver = _Saver(
@@ -129,11 +132,21 @@ def _resume(
 class _Clock(keras.callbacks.Callback):
     """Counts steps across resumes, and ends each epoch where an unbroken run would."""
 
-    def __init__(self, checkpoint: Checkpoint | None, steps: int, steps_per_epoch: int) -> None:
+    def __init__(
+        self,
+        checkpoint: Checkpoint | None,
+        steps: int,
+        steps_per_epoch: int,
+        callbacks: Sequence[keras.callbacks.Callback],
+    ) -> None:
         super().__init__()
-        state = checkpoint.state if checkpoint else {"step": 0, "stopped_short_of": 0}
+        state = checkpoint.state if checkpoint else {"step": 0, "stopped_early_under": None}
         self.step, self.steps, self.steps_per_epoch = state["step"], steps, steps_per_epoch
-        self.has_ended = max(self.step, state["stopped_short_of"]) >= steps
+        # An early stop holds for as long as the limits that it was made under.
+        self.limits = [steps, *(c.patience for c in callbacks if hasattr(c, "patience"))]
+        self.has_ended = self.step >= steps or state["stopped_early_under"] == self.limits
+        if self.has_ended:
+            logger.info("The run has ended. To go on, raise its steps or its patience.")
         self._only_ending_epoch = False
 
     @property
@@ -224,7 +237,7 @@ class _Saver(keras.callbacks.Callback):
             return
         state = {
             "step": self._clock.step,
-            "stopped_short_of": self._clock.steps if stopping else 0,
+            "stopped_early_under": self._clock.limits if stopping else None,
             "data": self._data,
         }
         with contextlib.ExitStack() as stack:

@@ -5,7 +5,7 @@ import errno
 import logging
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from keras_transformer.losses import TokenCrossentropy
 from keras_transformer.metrics import Perplexity, TokenAccuracy
 from keras_transformer.model import Transformer
 from keras_transformer.schedule import WarmupSchedule
-from keras_transformer.training._beginning import begin
+from keras_transformer.training._beginning import begin, with_inherited_languages
 from keras_transformer.training._best import KeepBest, save_unless_worse, scores_of
 from keras_transformer.training._corpora import TrainingData
 from keras_transformer.training._locking import locked
@@ -67,14 +67,8 @@ def train(
                 folder.check_is_ours()
                 stack.enter_context(locked(folder.path))
             run = _Run(config, folder, workers.is_chief, pairs, valid_pairs)
-        try:
-            run.fit(strategy, callbacks)
-        except tf.errors.ResourceExhaustedError as error:
-            if "No space left" in error.message:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(out)) from error
-            raise InputError(
-                "A device ran out of memory. Lower 'training.tokens_per_pass'."
-            ) from error
+        stack.enter_context(_explained_failures(folder.path))
+        run.fit(strategy, callbacks)
         with workers.chief_first():
             if workers.is_chief:
                 run.try_averaging()
@@ -89,6 +83,18 @@ def average_run(run: str | os.PathLike[str], *, last: int = 5) -> Translator:
     return translator
 
 
+@contextlib.contextmanager
+def _explained_failures(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        if "No space left" in error.message:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder)) from error
+        raise InputError("A device ran out of memory. Lower 'training.tokens_per_pass'.") from error
+    except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
+        raise ConnectionError("Another worker has stopped. Restart them all to resume.") from error
+
+
 class _Run:
     """Making one reads the data, and begins the run folder or checks that it may go on."""
 
@@ -101,20 +107,27 @@ class _Run:
         valid_pairs: Any,
     ) -> None:
         is_new = is_chief and not folder.has_trained
-        config = config if is_new else folder.continued(config)
-        data = TrainingData(config.data, pairs, valid_pairs)
-        self.first_weights: list[np.ndarray] | None = None
         if is_new:
-            keras.utils.set_random_seed(config.seed)
+            names_data = bool(config.data.train) or pairs is not None
+            config = with_inherited_languages(config if names_data else folder.completed(config))
+        else:
+            config = folder.continued(config)
+        data = TrainingData(config.data, pairs, valid_pairs)
+        keras.utils.set_random_seed(config.seed)
+        model = None
+        if is_new:
             Evaluator(data.valid[:1], tokenize=config.training.bleu_tokenizer)  # Fails early.
             config, self.tokenizer, model = begin(config, data)
             folder.start(config, self.tokenizer, data.digests, model.get_config())
-            self.first_weights = model.get_weights()
         else:
             folder.check_same_text(data.digests)
             self.tokenizer = folder.tokenizer()
+            if is_chief and not folder.has_checkpoint:
+                logger.warning(f"{folder.path} has no checkpoint, so training starts at step 0.")
+                *_, model = begin(config, data, self.tokenizer)
             if is_chief:
                 folder.write_config(config)
+        self.first_weights: list[np.ndarray] | None = None if model is None else model.get_weights()
         self.config, self.folder, self.is_chief, self.valid = config, folder, is_chief, data.valid
 
         # With learned positions, the start or the end token takes one.
@@ -145,8 +158,13 @@ class _Run:
             callbacks += [TensorBoardReport(self.folder.logs, self.bleu), progress]
         logger.info(
             f"Training {model.count_params():,} parameters for {steps:,} updates "
-            f"({len(self.batches):,} an epoch), on {strategy.num_replicas_in_sync} device(s), "
-            f"{_passes(settings, strategy)} pass(es) an update."
+            f"({len(self.batches):,} an epoch), on {strategy.num_replicas_in_sync} × "
+            f"{'GPU' if tf.config.get_visible_devices('GPU') else 'CPU'}"
+            + (
+                f", in {passes} passes each."
+                if (passes := _passes(settings, strategy)) > 1
+                else "."
+            )
         )
         with progress.bar if self.is_chief else contextlib.nullcontext():
             resumable_fit(

@@ -99,3 +99,21 @@ def test_every_option_of_the_model_is_a_setting():
         "target_vocab_size",
     }
     assert options - not_settings == set(ModelConfig.model_fields) - {"preset"}
+
+
+def test_a_data_folder_given_later_is_where_a_files_corpora_are(tmp_path):
+    (tmp_path / "a.yaml").write_text("data: {train: {data: pairs.tsv}}")
+    data = load_config(tmp_path / "a.yaml", {"data.dir": "/corpora"}).data
+    assert str(data.dir / data.train[0].data) == "/corpora/pairs.tsv"
+
+
+def test_another_corpus_is_not_validated_on_the_recipes():
+    assert load_config("multi30k").data.valid
+    assert not load_config("multi30k", {"data.train": {"data": "mine.tsv"}}).data.valid
+    assert not load_config(
+        {"recipe": "multi30k", "data": {"train": {"data": "mine.tsv"}}}
+    ).data.valid
+
+
+def test_a_script_of_many_characters_gets_room_for_them():
+    assert sized(load_config(), 2000, characters=2500).tokenizer.vocab_size == 6000

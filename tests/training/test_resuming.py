@@ -98,10 +98,12 @@ def test_a_signal_saves_first_and_loses_nothing(fit, tmp_path, number, step):
 def test_the_best_score_and_patience_survive_a_resume(fit):
     scores = {5: 1.0, 10: 3.0, 15: 2.0, 20: 2.5, 25: 9.0}
 
-    def callbacks():
+    def callbacks(patience=2):
         return (
             keras.callbacks.LambdaCallback(on_epoch_end=lambda _, x: x.update(s=scores[x["step"]])),
-            keras.callbacks.EarlyStopping("s", patience=2, mode="max", restore_best_weights=True),
+            keras.callbacks.EarlyStopping(
+                "s", patience=patience, mode="max", restore_best_weights=True
+            ),
         )
 
     best, _ = fit(10, folder="best")
@@ -110,6 +112,7 @@ def test_the_best_score_and_patience_survive_a_resume(fit):
     assert history["step"] == [20]
     assert_same_weights(weights, best, atol=0)
     assert not fit(25, *callbacks())[1]
+    assert fit(25, *callbacks(patience=3))[1]["step"] == [25]
 
 
 def test_checkpoints_come_at_their_own_interval_and_are_pruned(fit, tmp_path):

@@ -66,12 +66,22 @@ def test_tensorboard_gets_curves_and_sample_translations(finished, pairs):
 def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
     config, finished, tmp_path, cli
 ):
+    (tmp_path / "train.log").touch()
     train(load_config(config, {"training.max_steps": 7}), tmp_path)
     result = cli("train", "--out", tmp_path, "--max-steps", 20)
     assert (result.status, result.out) == (0, "")
     for shown in ("Resuming from step 7", "step 20/20", "loss", "rate", "tokens/s", "left", "BLEU"):
         assert shown in result.err
     assert_same_weights(weights_at(tmp_path, 20), weights_at(finished, 20), atol=0)
+
+
+def test_a_run_without_checkpoints_starts_from_its_first_weights_again(finished, run, caplog):
+    shutil.rmtree(run / "checkpoints")
+    (run / "export/.partial-host.0").mkdir(parents=True)
+    translator = train({"translation": {"length_penalty": 0.9}}, run)
+    assert "training starts at step 0" in caplog.text
+    assert_same_weights(weights_at(run, 20), weights_at(finished, 20), atol=0)
+    assert translator.settings.length_penalty == 0.9
 
 
 def test_a_worse_model_never_replaces_the_best(run, translator):

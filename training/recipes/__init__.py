@@ -26,16 +26,18 @@ def load_config(
     Args:
         overrides: Values by dotted key, such as `{"model.dropout": 0.2}`.
     """
-    values = _values(source)
+    changes: dict[str, Any] = {}
     for key, value in (overrides or {}).items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        values = merged(values, value)
+        changes = merged(changes, value)
+    values = _values(source, has_data_dir="dir" in _data(changes))
+    values = _on_recipe(values, changes) if str(source) in _RECIPES else merged(values, changes)
     config = TrainingConfig.checked(values)
     return TrainingConfig.checked(_anchored(config.given(), Path.cwd()))
 
 
-def _values(source: ConfigSource) -> dict[str, Any]:
+def _values(source: ConfigSource, has_data_dir: bool = False) -> dict[str, Any]:
     if isinstance(source, TrainingConfig):
         return source.given()
     if isinstance(source, Mapping):
@@ -48,7 +50,7 @@ def _values(source: ConfigSource) -> dict[str, Any]:
             raise InputError(
                 f"{source} must hold keys and values, such as `model: {{preset: tiny}}`."
             )
-        values = _anchored(values, Path(source).resolve().parent)
+        values = _anchored(values, Path(source).resolve().parent, has_data_dir)
     else:
         raise InputError(f"{source} is neither a file nor a recipe ({', '.join(_RECIPES)}).")
     if "recipe" not in values:
@@ -57,10 +59,21 @@ def _values(source: ConfigSource) -> dict[str, Any]:
         raise InputError(
             f"Wrong value for 'recipe': one of {', '.join(_RECIPES)}. Received {recipe!r}."
         )
-    return merged(_values(recipe), values)
+    return _on_recipe(_values(recipe), values)
 
 
-def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _on_recipe(recipe: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """Another corpus is not validated on the recipe's."""
+    if "train" in _data(values):
+        _data(recipe).pop("valid", None)
+    return merged(recipe, values)
+
+
+def _data(values: dict[str, Any]) -> dict[str, Any]:
+    return values["data"] if isinstance(values.get("data"), dict) else {}
+
+
+def _anchored(values: dict[str, Any], folder: Path, has_data_dir: bool = False) -> dict[str, Any]:
     """Makes paths absolute, so that a stored configuration means the same from any folder."""
 
     def anchor(section: Any, key: str) -> None:
@@ -70,9 +83,9 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     for dotted in _PATH_KEYS:
         section, _, key = dotted.rpartition(".")
         anchor(values.get(section) if section else values, key)
-    data = values.get("data")
+    data = _data(values)
     # Otherwise the corpora are found in the data folder.
-    if isinstance(data, dict) and not (data.get("dir") or data.get("download")):
+    if not (has_data_dir or data.get("dir") or data.get("download")):
         for corpora in (data.get("train"), data.get("valid")):
             for corpus in corpora if isinstance(corpora, list) else [corpora]:
                 for key in ("source", "target", "data", "data_dir"):
