@@ -78,12 +78,12 @@ class TranslationSettings(Settings):
     """
 
     beam_size: PositiveInt = 4
-    length_penalty: float = Field(0.6, ge=0, le=10)
-    extra_length: int = Field(50, ge=0, le=_MOST)
+    length_penalty: float = Field(default=0.6, ge=0, le=10)
+    extra_length: int = Field(default=50, ge=0, le=_MOST)
     n_best: PositiveInt | None = None
-    max_tokens: int = Field(256, ge=4, le=_MOST)
-    max_characters: int = Field(10_000, ge=1, le=_MOST)
-    tokens_per_batch: int = Field(2048, ge=1, le=_MOST)
+    max_tokens: int = Field(default=256, ge=4, le=_MOST)
+    max_characters: int = Field(default=10_000, ge=1, le=_MOST)
+    tokens_per_batch: int = Field(default=2048, ge=1, le=_MOST)
     abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
         _ABBREVIATIONS.split()
     )

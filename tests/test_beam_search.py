@@ -131,6 +131,18 @@ def test_one_traced_graph_serves_any_batch_and_agrees_with_eager_runs():
     assert search(tf.zeros([0], tf.int32)).scores.shape == (0, 1)
 
 
+@pytest.mark.parametrize("size", [4000, 1031])
+def test_a_large_vocabulary_is_searched_as_exactly_as_a_small_one(size):
+    logits = np.random.default_rng(0).normal(size=(3, size)).astype("float32")
+    logits[0, -1], logits[1, 40:44], logits[:, END] = 9, [9, 8, 7, 6], -9
+
+    def step(ids, position, cache, context):
+        return tf.where(position == 0, cache, tf.one_hot(END, size, 50.0)), cache
+
+    found = beam_search(step, logits, rules=RULES, max_lengths=[5] * 3, n_best=4)
+    assert found.ids[:, :, 0].numpy().tolist() == (np.argsort(-logits[:, 3:])[:, :4] + 3).tolist()
+
+
 def test_more_best_than_the_beam_is_refused():
     with pytest.raises(ValueError, match="n_best=5, beam_size=4"):
         ToyModel(0).search([0], [3], n_best=5)

@@ -48,7 +48,7 @@ class DataConfig(Settings):
     dir: Path | None = None
     download: Download | None = None
     limits: PairLimits = PairLimits()
-    max_length: int = Field(256, ge=4, le=MAX_LENGTH)
+    max_length: int = Field(default=256, ge=4, le=MAX_LENGTH)
     held_out: PositiveInt = 1000
 
 
@@ -63,7 +63,7 @@ class ModelConfig(Settings):
 
     preset: Literal["tiny", "base", "big"] = "base"
     num_layers: PositiveInt | None = None
-    d_model: int | None = Field(None, ge=2)
+    d_model: int | None = Field(default=None, ge=2)
     num_heads: PositiveInt | None = None
     d_ff: PositiveInt | None = None
     dropout: Rate | None = None
@@ -83,7 +83,7 @@ class ModelConfig(Settings):
     scale_embeddings: bool = True
     pretrained_embeddings: Path | None = None
     learned_positions: bool = False
-    max_length: int | None = Field(None, ge=5)
+    max_length: int | None = Field(default=None, ge=5)
     position_layout: Literal["interleaved", "halves"] = "interleaved"
 
     @pydantic.field_validator("activation")
@@ -112,12 +112,12 @@ class FitConfig(Settings):
     precision: Literal["float32", "mixed_float16", "mixed_bfloat16"] = "float32"
     xla: bool = False
     moving_average: Rate | None = None
-    average_last: int | None = Field(None, ge=2)
+    average_last: int | None = Field(default=None, ge=2)
     validate_every: PositiveInt | None = None
     patience: PositiveInt | None = None
     bleu_tokenizer: str | None = None
     checkpoint_every: PositiveInt | None = None
-    keep_checkpoints: int = Field(3, ge=2)
+    keep_checkpoints: int = Field(default=3, ge=2)
 
 
 class TrainingConfig(Settings):
@@ -128,7 +128,7 @@ class TrainingConfig(Settings):
 
     format_version: Literal[1] = 1
     size_to_corpus: bool = True
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     init_from: Path | None = None
     data: DataConfig = DataConfig()
     tokenizer: TokenizerConfig = TokenizerConfig()

@@ -140,7 +140,9 @@ class _Clock(keras.callbacks.Callback):
         callbacks: Sequence[keras.callbacks.Callback],
     ) -> None:
         super().__init__()
-        state = checkpoint.state if checkpoint else {"step": 0, "stopped_early_under": None}
+        state: dict[str, Any] = (
+            checkpoint.state if checkpoint else {"step": 0, "stopped_early_under": None}
+        )
         self.step, self.steps, self.steps_per_epoch = state["step"], steps, steps_per_epoch
         # An early stop holds for as long as the limits that it was made under.
         self.limits = [steps, *(c.patience for c in callbacks if hasattr(c, "patience"))]

@@ -10,6 +10,8 @@ from keras_transformer.decoding.scoring import penalised
 
 Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
 
+_BLOCK = 32  # Tokens in each block of `_top_by_blocks`.
+
 
 class Hypotheses(NamedTuple):
     """Token sequences for each sentence, best first.
@@ -154,10 +156,25 @@ def _best_continuations(
     scores: tf.Tensor, log_probs: tf.Tensor, count: int
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """Each sentence's `count` best totals, the beams that they continue, and their tokens."""
-    best, tokens = _top(log_probs, count)
+    best, tokens = _top_by_blocks(log_probs, count)
     sentences, _, per_beam = tf.unstack(tf.shape(best))
     totals, chosen = _top(tf.reshape(scores[..., None] + best, (sentences, -1)), count)
     return totals, chosen // per_beam, _pick(tf.reshape(tokens, (sentences, -1)), chosen)
+
+
+def _top_by_blocks(log_probs: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """`_top`, faster: the best `count` tokens lie in the `count` blocks with the best maxima."""
+    vocab_size, (sentences, beams, _) = log_probs.shape[-1], tf.unstack(tf.shape(log_probs))
+    if vocab_size < 4 * count * _BLOCK:
+        return _top(log_probs, count)
+    if spare := -vocab_size % _BLOCK:
+        log_probs = tf.pad(log_probs, [[0, 0], [0, 0], [0, spare]], constant_values=IMPOSSIBLE)
+    blocks = tf.reshape(log_probs, (sentences * beams, (vocab_size + spare) // _BLOCK, _BLOCK))
+    _, chosen = tf.math.top_k(tf.reduce_max(blocks, axis=2), count)
+    best, places = tf.math.top_k(tf.reshape(_pick(blocks, chosen), (-1, count * _BLOCK)), count)
+    tokens = _pick(chosen, places // _BLOCK) * _BLOCK + places % _BLOCK
+    shape = (sentences, beams, count)
+    return tf.reshape(best, shape), tf.reshape(tf.minimum(tokens, vocab_size - 1), shape)
 
 
 def _best_of(old: Hypotheses, new: Hypotheses, count: int) -> Hypotheses:

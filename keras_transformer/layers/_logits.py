@@ -46,7 +46,11 @@ class Logits(Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         matrix = ops.cast(self.matrix, self.compute_dtype)
-        logits = ops.matmul(as_rows(inputs), ops.transpose(matrix))
+        if inputs.shape[1] == 1:
+            # In a decoding step, turning the few rows is far cheaper than turning the matrix.
+            logits = ops.transpose(ops.matmul(matrix, ops.transpose(as_rows(inputs))))
+        else:
+            logits = ops.matmul(as_rows(inputs), ops.transpose(matrix))
         if self.use_bias:
             logits = ops.add(logits, self.bias)
         return like_sequence(ops.cast(logits, precise_dtype(self.compute_dtype)), inputs)
