@@ -4,7 +4,6 @@ import contextlib
 import functools
 import inspect
 import os
-import platform
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -88,9 +87,6 @@ def _describe(error: Exception) -> str:
 
 def main() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's other work runs on.
-    if platform.machine() == "x86_64":
-        # TensorFlow leaves it off without AVX-512, though it is faster there too.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "--verbose" not in sys.argv:
         noise.silence_libraries()
     app(prog_name="keras-transformer")

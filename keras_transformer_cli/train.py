@@ -2,6 +2,8 @@
 
 import dataclasses
 import logging
+import os
+import platform
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -64,6 +66,7 @@ def train(
     skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Train a translator, or resume the run in --out."""
+    prefer_onednn()
     from keras_transformer import InputError, training
     from keras_transformer.text import Corpus
 
@@ -107,6 +110,12 @@ def train(
     logger.info(
         f"The best model is in {out}: validation BLEU {best['bleu']:.2f}, chrF {best['chrf']:.2f}."
     )
+
+
+def prefer_onednn() -> None:
+    """Before TensorFlow loads, which leaves it off without AVX-512. It trains faster there too."""
+    if platform.machine() == "x86_64":
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 def _as_settings(corpora: list[Any]) -> list[dict[str, Any]]:

@@ -70,8 +70,16 @@ class Job:
         return str(joint if joint.exists() else joint.with_stem(side))
 
 
+def _tensorflow(function: str, **options: Any) -> list[Setting]:
+    """TensorFlow's default is oneDNN on some processors and Eigen on the others."""
+    return [
+        Setting(name, function, options, {"TF_ENABLE_ONEDNN_OPTS": on})
+        for name, on in (("Eigen", "0"), ("oneDNN", "1"))
+    ]
+
+
 def _with_and_without_xla(function: str) -> list[Setting]:
-    return [Setting("XLA", function, {"xla": True}), Setting("no XLA", function, {"xla": False})]
+    return [Setting("XLA", function, {"xla": True}), *_tensorflow(function, xla=False)]
 
 
 def _ctranslate2(*, batched: bool) -> dict[str, list[Setting]]:
@@ -96,11 +104,11 @@ def _ctranslate2(*, batched: bool) -> dict[str, list[Setting]]:
 
 
 _TRAINERS = {
-    "ours": [Setting("fit", "our_fit.train")],
+    "ours": _tensorflow("our_fit.train"),
     "pytorch": [Setting("fused Adam", "pytorch.train")],
     "matmul": [Setting(name, "matmul.multiply", {"library": name}) for name in ("numpy", "torch")],
 }
-_OUR_EXPORT = {"ours": [Setting("SavedModel", "our_export.decode")]}
+_OUR_EXPORT = {"ours": _tensorflow("our_export.decode")}
 _BASE: dict[str, Any] = {"kind": "decode", "preset": "base", "vocab_size": 32_000}
 
 ROWS = [
