@@ -8,6 +8,7 @@ from keras_transformer.errors import InputError
 from keras_transformer.losses import TokenCrossentropy
 from keras_transformer.metrics import Perplexity, TokenAccuracy
 from keras_transformer.model import Transformer
+from keras_transformer.muon import Muon
 from keras_transformer.schedule import WarmupSchedule
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "InputError",
+    "Muon",
     "Perplexity",
     "TokenAccuracy",
     "TokenCrossentropy",

@@ -105,6 +105,8 @@ class FitConfig(Settings):
     max_epochs: PositiveInt | None = None
     tokens_per_update: PositiveInt = 25_000
     tokens_per_pass: PositiveInt = 4096
+    optimizer: Literal["adam", "muon"] = "adam"
+    weight_decay: PositiveFloat | None = None
     warmup_steps: PositiveInt = 4000
     peak_rate: PositiveFloat | None = None
     label_smoothing: Rate = 0.1

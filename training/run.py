@@ -18,11 +18,11 @@ from keras_transformer.evaluation import Evaluator
 from keras_transformer.losses import TokenCrossentropy
 from keras_transformer.metrics import Perplexity, TokenAccuracy
 from keras_transformer.model import Transformer
-from keras_transformer.schedule import WarmupSchedule
 from keras_transformer.training._beginning import begin, with_inherited_languages
 from keras_transformer.training._best import KeepBest, save_unless_worse, scores_of
 from keras_transformer.training._corpora import TrainingData
 from keras_transformer.training._locking import locked
+from keras_transformer.training._optimizer import make_optimizer
 from keras_transformer.training._reporting import ProgressReport, TensorBoardReport
 from keras_transformer.training._run_folder import RunFolder
 from keras_transformer.training._token_cache import TokenCache
@@ -213,13 +213,8 @@ class _Run:
             model = Transformer.from_config(
                 {**self.folder.record()["model"], "dtype": settings.precision}
             )
-            schedule = WarmupSchedule(
-                model.source_embedding.d_model, settings.warmup_steps, peak_rate=settings.peak_rate
-            )
             model.compile(
-                keras.optimizers.Adam(
-                    schedule, 0.9, 0.98, 1e-9, global_clipnorm=settings.clip_norm
-                ),
+                make_optimizer(settings, model.source_embedding.d_model),
                 TokenCrossentropy(settings.label_smoothing),
                 metrics=[TokenAccuracy(), Perplexity()],
                 jit_compile=settings.xla,

@@ -20,12 +20,15 @@ tokenizer:
   vocab_size: 4000
 model:
   preset: tiny
-  dropout: 0.1
+  dropout: 0.2
 training:
   max_epochs: 12
-  tokens_per_update: 2000
-  warmup_steps: 600
-  peak_rate: 0.0025
-  moving_average: 0.997
+  tokens_per_update: 3000
+  optimizer: muon
+  weight_decay: 0.05
+  warmup_steps: 400
+  peak_rate: 0.007
+  moving_average: 0.995
 translation:
   length_penalty: 1.0
+  extra_length: 20  # Captions need no more, and a nearer limit lets the search stop sooner.
