@@ -127,7 +127,7 @@ class TranslationGraph:
 
         lengths = tf.maximum(row_lengths(source), row_lengths(target))
         zeros = tf.zeros_like(lengths, tf.float32)
-        scores = map_in_batches(score_rows, lengths, self.settings.tokens_per_batch, zeros)
+        scores = self._in_batches(score_rows, lengths, zeros)
         return {
             "score": _finite(scores, refused),
             "status": _status(tf.zeros_like(refused), refused),
@@ -194,7 +194,11 @@ class TranslationGraph:
         blank = (tf.fill(shape, ""), blank_scores, tf.fill(shape, False))
         # A long prefix makes a row as costly as a long source does.
         costs = tf.where(lengths > 0, tf.maximum(lengths, row_lengths(prefix)), 0)
-        return map_in_batches(search_rows, costs, self.settings.tokens_per_batch, blank)
+        return self._in_batches(search_rows, costs, blank)
+
+    def _in_batches(self, function: Callable[..., Any], lengths: tf.Tensor, defaults: Any) -> Any:
+        tokens, parallel = self.settings.tokens_per_batch, self.settings.parallel_batches
+        return map_in_batches(function, lengths, tokens, defaults, parallel)
 
     def _decode(
         self, source: tf.Tensor, max_lengths: tf.Tensor, prefix: tf.Tensor, n_best: tf.Tensor

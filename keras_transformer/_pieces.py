@@ -12,30 +12,48 @@ _ROW_OVERHEAD = 8  # In tokens: even the shortest row has logits and a cache.
 
 
 def map_in_batches(
-    function: Callable[[tf.Tensor], Any], lengths: tf.Tensor, tokens_per_batch: int, defaults: Any
+    function: Callable[[tf.Tensor], Any],
+    lengths: tf.Tensor,
+    tokens_per_batch: int,
+    defaults: Any,
+    parallel: int = 1,
 ) -> Any:
     """Fills in `defaults`, a nest with one row for each length, by calling `function(rows)`.
 
     Rows of like length go together, longest first. Rows of length 0 keep their defaults.
+    Up to `parallel` batches run at once, and share `tokens_per_batch`.
     """
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)
     order = order[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
+    costs = tf.gather(lengths, order) + _ROW_OVERHEAD
+    costs_before = tf.cumsum(costs, exclusive=True)
+    even_share = -(-tf.reduce_sum(costs) // parallel)
 
     def next_batch(start: tf.Tensor, results: Any) -> tuple[tf.Tensor, Any]:
-        count = tf.maximum(tokens_per_batch // (lengths[order[start]] + _ROW_OVERHEAD), 1)
-        rows = order[start : start + count]
-        return start + count, tf.nest.map_structure(
+        end_of_share = tf.searchsorted(costs_before, [costs_before[start] + even_share])[0]
+        most_rows = tf.maximum(tokens_per_batch // parallel // costs[start], 1)
+        stop = tf.minimum(end_of_share, start + most_rows)
+        rows = order[start:stop]
+        return stop, tf.nest.map_structure(
             lambda old, new: tf.tensor_scatter_nd_update(old, rows[:, None], new),
             results,
             function(rows),
         )
 
-    return tf.while_loop(
-        lambda start, _: start < tf.size(order),
-        next_batch,
-        (tf.constant(0), defaults),
-        parallel_iterations=1,
-    )[1]
+    def all_batches() -> Any:
+        return tf.while_loop(
+            lambda start, _: start < tf.size(order),
+            next_batch,
+            (tf.constant(0), defaults),
+            parallel_iterations=parallel,
+        )[1]
+
+    return all_batches() if parallel == 1 else _without_program_order(all_batches)
+
+
+def _without_program_order(function: Callable[[], Any]) -> Any:
+    """TensorFlow keeps ops that read variables in order, and has no public way to waive that."""
+    return tf.function(function, autograph=False, experimental_attributes={"_disable_acd": True})()
 
 
 def cut_to_limit(

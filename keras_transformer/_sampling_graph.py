@@ -35,8 +35,9 @@ class SamplingGraph(TranslationGraph):
         settings: TranslationSettings,
         sampling: Sampling,
     ) -> None:
-        one_output = settings.model_copy(update={"beam_size": 1, "n_best": None})
-        super().__init__(model, tokenizer, one_output)
+        # Batches that ran at once would draw from the seed in no fixed order.
+        one_at_a_time = {"beam_size": 1, "n_best": None, "parallel_batches": 1}
+        super().__init__(model, tokenizer, settings.model_copy(update=one_at_a_time))
         self._sampler = _sampler(sampling, model.target_embedding.vocab_size)
         self._in_use = threading.Lock()
 

@@ -37,6 +37,9 @@ def export(
     tokens_per_batch: Annotated[
         int | None, _setting("How many source tokens are worked on at once.")
     ] = None,
+    parallel_batches: Annotated[
+        int | None, _setting("Into how many batches, run at once, those are split.")
+    ] = None,
     abbreviations: Annotated[
         Path | None,
         _setting("Words whose full stop ends no sentence, in place of the run's.", metavar="FILE"),
@@ -59,6 +62,7 @@ def export(
         "max_tokens": max_tokens,
         "max_characters": max_characters,
         "tokens_per_batch": tokens_per_batch,
+        "parallel_batches": parallel_batches,
         "abbreviations": abbreviations,
         "add_abbreviation": add_abbreviation or None,
     }

@@ -27,9 +27,10 @@ def prepare(row: Row, root: Path, threads: int, run: Path, data: Path) -> Job:
     folder.mkdir(exist_ok=True)
     if row.kind == "translate":
         sources, references = (_lines(data, f"test_2016_flickr.{side}") for side in ("en", "de"))
-        _export(row, folder, kt.Translator.load(run, beam_size=BEAM_SIZE))
-        count = row.calls * row.batch
-        return Job(row, folder, {}, threads, sources[:count], references[:count])
+        translator = kt.Translator.load(run, beam_size=BEAM_SIZE)
+        _export(row, folder, translator, threads)
+        count, extra_length = row.calls * row.batch, translator.settings.extra_length
+        return Job(row, folder, {}, threads, sources[:count], references[:count], extra_length)
 
     shape = {**PRESETS, "toy": TOY_SHAPE}[row.preset]
     if row.kind == "train":
@@ -38,7 +39,7 @@ def prepare(row: Row, root: Path, threads: int, run: Path, data: Path) -> Job:
         return Job(row, folder, shape, threads)
 
     words = [f"w{number}" for number in range(row.vocab_size - _SPECIAL_IDS)]
-    _export(row, folder, _fixed_length_translator(words, shape))
+    _export(row, folder, _fixed_length_translator(words, shape), threads)
     chance = random.Random(0)
     sources = [" ".join(chance.choices(words, k=row.length)) for _ in range(row.calls * row.batch)]
     return Job(row, folder, shape, threads, sources)
@@ -84,10 +85,12 @@ def _fixed_length_translator(words: list[str], shape: dict) -> kt.Translator:
     return kt.Translator(model, tokenizer, beam_size=BEAM_SIZE, extra_length=0)
 
 
-def _export(row: Row, folder: Path, translator: kt.Translator) -> None:
+def _export(row: Row, folder: Path, translator: kt.Translator, threads: int) -> None:
     translator.tokenizer.save(folder / "tokenizer")
-    if "ours" in row.contenders and not (folder / "export").exists():
-        export_saved_model(translator, folder / "export")
+    for setting in row.contenders.get("ours", []):
+        split = setting.options.get("split")
+        if not (out := folder / ("split-export" if split else "export")).exists():
+            export_saved_model(translator, out, parallel_batches=threads if split else 1)
     for contender, quantize in [("ctranslate2", None), ("ctranslate2-int8", "int8")]:
         out = folder / (quantize or "float32")
         if contender in row.contenders and not out.exists():

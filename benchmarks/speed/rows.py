@@ -60,6 +60,7 @@ class Job:
     threads: int
     sources: list[str] = dataclasses.field(default_factory=list)
     references: list[str] = dataclasses.field(default_factory=list)
+    extra_length: int = 0
 
     def requests(self) -> list[list[str]]:
         size = self.row.batch
@@ -109,6 +110,9 @@ _TRAINERS = {
     "matmul": [Setting(name, "matmul.multiply", {"library": name}) for name in ("numpy", "torch")],
 }
 _OUR_EXPORT = {"ours": _tensorflow("our_export.decode")}
+_OUR_EXPORT_FOR_BATCHES = {
+    "ours": [*_OUR_EXPORT["ours"], Setting("split request", "our_export.decode", {"split": True})]
+}
 _BASE: dict[str, Any] = {"kind": "decode", "preset": "base", "vocab_size": 32_000}
 
 ROWS = [
@@ -140,7 +144,7 @@ ROWS = [
         kind="translate",
         batch=32,
         calls=32,
-        contenders=_OUR_EXPORT | _ctranslate2(batched=True),
+        contenders=_OUR_EXPORT_FOR_BATCHES | _ctranslate2(batched=True),
         targets={"ctranslate2": 1.0},
     ),
     Row(
@@ -150,7 +154,7 @@ ROWS = [
         length=24,
         batch=32,
         calls=1,
-        contenders=_OUR_EXPORT
+        contenders=_OUR_EXPORT_FOR_BATCHES
         | _ctranslate2(batched=True)
         | {"kerashub": _with_and_without_xla("kerashub.decode")},
         targets={"ctranslate2": 0.9, "kerashub": 2.5},

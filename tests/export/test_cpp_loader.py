@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
+from keras_transformer.export import export_saved_model
 from tests.export.answers import answer, assert_same_answer, mixed_requests, warmup_requests
 
 pytestmark = pytest.mark.skipif(
@@ -35,9 +36,12 @@ def loader(tmp_path_factory):
     return program
 
 
+@pytest.mark.parametrize("parallel_batches", [1, 3])
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
-    loader, exported, translator, pairs
+    loader, exported, translator, pairs, parallel_batches, tmp_path
 ):
+    if parallel_batches > 1:
+        exported = export_saved_model(translator, tmp_path, parallel_batches=parallel_batches)
     requests = warmup_requests(exported) + mixed_requests(pairs)
     requests += [("serving_default", {"text": rows}) for rows in ([], [b"\xff\xc3 dog\x80"])]
 

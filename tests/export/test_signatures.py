@@ -1,6 +1,8 @@
 """No content fails a request, and no row changes another's answer."""
 
 import math
+import os
+import threading
 
 import numpy as np
 import pytest
@@ -146,6 +148,33 @@ def test_work_is_done_in_sorted_batches_of_bounded_size():
     assert np.concatenate(batches).tolist() == sorted(lengths[lengths > 0], reverse=True)
     assert batches[0].tolist() == [1000]
     assert all(len(batch) * batch.max() <= 200 for batch in batches[1:])
+
+
+def test_parallel_batches_are_even_and_share_the_bound():
+    def sizes(tokens_per_batch):
+        def size(rows):
+            return tf.fill(tf.shape(rows), tf.size(rows))
+
+        lengths = tf.constant([2, 22, 2, 2])
+        return map_in_batches(size, lengths, tokens_per_batch, 0 * lengths, 2).numpy().tolist()
+
+    assert sizes(1000) == [3, 1, 3, 3]
+    assert sizes(40) == [2, 1, 2, 1]
+
+
+@pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="TensorFlow has a thread for each core")
+def test_parallel_batches_run_at_once():
+    """This rests on a private attribute of `tf.function`."""
+    both_have_begun = threading.Barrier(2, timeout=30)
+
+    def meet(rows):
+        return tf.fill([1], tf.numpy_function(both_have_begun.wait, [], tf.int64))
+
+    @tf.function(autograph=False)
+    def run(lengths):
+        return map_in_batches(meet, lengths, 100, tf.zeros_like(lengths, tf.int64), 2)
+
+    assert sorted(run(tf.constant([5, 5])).numpy()) == [0, 1]
 
 
 class Watched(TranslationGraph):

@@ -28,7 +28,6 @@ def decode(job: Job, clock: Clock, *, compute_type: str, split: bool) -> None:
             pieces,
             beam_size=BEAM_SIZE,
             max_batch_size=math.ceil(len(request) / job.threads) if split else 0,
-            # The limit that our search has by default.
-            max_decoding_length=job.row.length or max(map(len, pieces)) + 50,
+            max_decoding_length=max(map(len, pieces)) + job.extra_length,
         )
         clock.tick([target.decode(result.hypotheses[0]) for result in results])
