@@ -11,10 +11,13 @@ _UP_TO_PAIRS: dict[float, dict[str, Any]] = {
     150_000: {
         "model": {"preset": "tiny", "dropout": 0.2},
         "training": {
-            "max_steps": 12_000,
-            "tokens_per_update": 2000,
-            "warmup_steps": 600,
-            "peak_rate": 0.0025,
+            "max_steps": 8000,
+            "tokens_per_update": 3000,
+            "optimizer": "muon",
+            "weight_decay": 0.05,
+            "warmup_steps": 400,
+            "peak_rate": 0.007,
+            "moving_average": 0.995,
         },
         "translation": {"length_penalty": 1.0},
     },
@@ -30,6 +33,8 @@ _UP_TO_PAIRS: dict[float, dict[str, Any]] = {
     },
     float("inf"): {"training": {"moving_average": 0.999}},
 }
+
+_ADAM_FOR_MUON = {"training": {"weight_decay": None, "warmup_steps": 600, "peak_rate": 0.0025}}
 
 _FINE_TUNING = {
     "training": {
@@ -48,10 +53,14 @@ def sized(config: TrainingConfig, pairs: int, characters: int = 0) -> TrainingCo
     if config.init_from:
         return config.with_defaults(merged(_COMMON, _FINE_TUNING))
     chosen = merged(_COMMON, next(values for most, values in _UP_TO_PAIRS.items() if pairs <= most))
+    asks_for_adam = config.given().get("training", {}).get("optimizer") == "adam"
+    if asks_for_adam and chosen["training"].get("optimizer") == "muon":
+        chosen = merged(chosen, _ADAM_FOR_MUON)
     if "preset" in config.model.model_fields_set:
         chosen["model"] = _without(chosen.get("model", {}), "num_layers", "d_model", "d_ff")
         if config.model.preset != "tiny":  # The high rates suit small models only.
-            chosen["training"] = _without(chosen["training"], "peak_rate", "warmup_steps")
+            of_optimizer = ("optimizer", "weight_decay", "peak_rate", "warmup_steps")
+            chosen["training"] = _without(chosen["training"], *of_optimizer)
     vocab_size = max(24 * pairs**0.5, 1000 + 2 * characters)  # 4,000 for 29,000 pairs.
     vocab_size = min(round(vocab_size, -3), 37_000)
     return config.with_defaults(merged(chosen, {"tokenizer": {"vocab_size": int(vocab_size)}}))

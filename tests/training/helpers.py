@@ -42,6 +42,7 @@ def small_config(folder, pairs, **training):
         "training": {
             "max_steps": 20,
             "tokens_per_update": 300,
+            "optimizer": "adam",
             "warmup_steps": 10,
             "peak_rate": 0.01,
             "validate_every": 10,

@@ -81,6 +81,17 @@ def test_the_general_recipe_follows_the_corpus_but_yields_to_the_user(pairs, wid
     assert config.training.warmup_steps == 7
     large = sized(load_config("general", {"model.preset": "big"}), pairs)
     assert (large.model.sizes()["d_model"], large.training.peak_rate) == (1024, None)
+    assert (large.training.optimizer, large.training.weight_decay) == ("adam", None)
+
+
+def test_a_small_corpus_trains_as_multi30k_does_and_adam_gets_its_own_rate():
+    general, tuned = (sized(load_config(name), 29_000) for name in ("general", "multi30k"))
+    length = {"max_steps", "max_epochs", "patience"}
+    assert general.training.model_dump(exclude=length) == tuned.training.model_dump(exclude=length)
+    assert (general.model, general.tokenizer) == (tuned.model, tuned.tokenizer)
+
+    adam = sized(load_config("general", {"training.optimizer": "adam"}), 29_000).training
+    assert (adam.optimizer, adam.peak_rate, adam.weight_decay) == ("adam", 0.0025, None)
 
 
 def test_every_option_of_the_model_is_a_setting():
