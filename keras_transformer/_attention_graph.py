@@ -11,6 +11,7 @@ from keras_transformer._graph import TranslationGraph
 from keras_transformer.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.settings import TranslationSettings
+from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import Vocabulary
 
@@ -55,7 +56,8 @@ class AttentionGraph(TranslationGraph):
     def _encoded(self, name: str, text: str, vocabulary: Vocabulary, limit: int) -> list[int]:
         if not isinstance(text, str):
             raise TypeError(f"`{name}` must be one string. Received a {type(text).__name__}.")
-        ids = Tokenizer(vocabulary).encode(text)
+        strings = as_strings([text])
+        [ids] = vocabulary.encode(plain_spaces(strings) if name == "text" else strings).to_list()
         if not 0 < len(ids) <= limit:
             raise InputError(f"Expected a {name} of 1 to {limit} tokens. Received {len(ids)}.")
         return ids

@@ -13,7 +13,7 @@ from keras_transformer.decoding import Hypotheses, TokenRules, beam_search
 from keras_transformer.decoding.scoring import score_labels
 from keras_transformer.model import Transformer
 from keras_transformer.settings import TranslationSettings
-from keras_transformer.text.cleaning import clean, valid_utf8
+from keras_transformer.text.cleaning import clean, plain_spaces, valid_utf8
 from keras_transformer.text.sentences import join_sentences, line_breaks, split_sentences
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -148,7 +148,7 @@ class TranslationGraph:
         same_size = tf.equal(tf.size(source), tf.size(target))
         with tf.control_dependencies([tf.raw_ops.Assert(condition=same_size, data=[_UNEQUAL])]):
             (source, long_source), (target, long_target) = self._admit(source), self._admit(target)
-        source = self.tokenizer.source.encode(source)
+        source = self.tokenizer.source.encode(plain_spaces(source))
         target = self.tokenizer.target.encode_words(target)  # Here a language tag is only text.
         refused = long_source | long_target
         refused |= row_lengths(source) > self.max_source_tokens
@@ -161,7 +161,8 @@ class TranslationGraph:
         """Each segment's translation, its score, and whether it is unfinished."""
         vocabulary = self.tokenizer.source
         limit = self.max_source_tokens - bool(vocabulary.tag_ids)
-        parts, splits = cut_to_limit(vocabulary.encode_words(segments), limit, vocabulary)
+        ids = vocabulary.encode_words(plain_spaces(segments))
+        parts, splits = cut_to_limit(ids, limit, vocabulary)
         parts = vocabulary.add_tags(
             parts, tf.gather(tags, tf.ragged.row_splits_to_segment_ids(splits))
         )

@@ -130,3 +130,12 @@ def test_a_damaged_folder_is_refused_by_name(saved_translator, tmp_path, name, c
 )
 def test_bleus_tokenizer_follows_the_language(translator, reference, options, expected):
     assert f"tok:{expected}|" in Evaluator([("A dog.", reference)], **options)(translator).signature
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u2009", "\u3000"])
+def test_any_space_in_a_source_is_a_plain_one(translator, pairs, space):
+    plain, reference = pairs[-1]
+    odd = plain.replace(" ", space)
+    assert translator.translate([odd]) == translator.translate([plain])
+    assert translator.score([odd], [reference]) == translator.score([plain], [reference])
+    assert translator.attention(odd).source_tokens == translator.attention(plain).source_tokens

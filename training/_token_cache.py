@@ -18,7 +18,7 @@ import tensorflow as tf
 
 from keras_transformer._files import read_versioned, write_versioned
 from keras_transformer.errors import InputError
-from keras_transformer.text.cleaning import as_strings
+from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
@@ -148,7 +148,7 @@ def _write(
         (folder / "lengths.bin").open("wb") as lengths_file,
     ):
         for chunk in _chunks(pairs):
-            source = tokenizer.source.encode(as_strings([pair[0] for pair in chunk]))
+            source = tokenizer.source.encode(plain_spaces(as_strings([pair[0] for pair in chunk])))
             target = tokenizer.target.encode(as_strings([pair[1] for pair in chunk]))
             lengths = np.stack([source.row_lengths(), target.row_lengths()], axis=1)
             is_empty, is_long = lengths.min(axis=1) == 0, lengths.max(axis=1) > max_length

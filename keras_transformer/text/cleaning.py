@@ -38,3 +38,8 @@ def one_line(text: tf.Tensor) -> tf.Tensor:
     """Clean text with single spaces between words. No-break spaces stay, but not at the ends."""
     text = tf.strings.regex_replace(clean(text), f"[ \t{LINE_BREAKS}]+", " ")
     return tf.strings.regex_replace(text, r"^\pZ+|\pZ+$", "")
+
+
+def plain_spaces(source: tf.Tensor) -> tf.Tensor:
+    """A target may need its no-break spaces. In a source they would only hide the words."""
+    return tf.strings.regex_replace(valid_utf8(source), r"\p{Zs}", " ")

@@ -151,3 +151,8 @@ def test_the_cache_is_reused_only_while_it_is_whole_and_current(pairs, tokenizer
 def test_what_is_not_pairs_is_refused(tokenizer, given, message):
     with pytest.raises(kt.InputError, match=message):
         make_dataset(given, tokenizer, tokens_per_batch=100)
+
+
+def test_only_a_target_keeps_its_no_break_spaces(tokenizer):
+    dataset = make_dataset([("5\xa0km", "5\xa0km")], tokenizer, tokens_per_batch=100)
+    assert unpacked(dataset, tokenizer) == [[("5 km", "5\xa0km")]]
