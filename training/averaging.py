@@ -30,7 +30,7 @@ def average_checkpoints(
     if not files:
         raise InputError(f"There are no checkpoints in {folder}.")
     if len(files) < last:
-        logger.warning(f"Averaging {len(files)} checkpoints, not {last}: there are no more.")
+        logger.warning(f"Of the {last} checkpoints to average, the run has only {len(files)}.")
     totals = [np.zeros(weight.shape, np.float64) for weight in model.weights]
     for file in files:
         weights = read_checkpoint(file, "weights/").weights_for(model)

@@ -191,8 +191,8 @@ class _Run:
             }
             kept = save_unless_worse(translator, self.folder.path, validation)
             logger.info(
-                f"The mean of the last {count} checkpoints has BLEU {validation['bleu']:.2f}, and "
-                f"is {'kept' if kept else 'not the best'}."
+                f"The mean of the last checkpoints ({count}) has BLEU {validation['bleu']:.2f}, "
+                f"and is {'kept' if kept else 'not the best'}."
             )
 
     def _batches(self, pairs: Any, **options: Any) -> Batches:
