@@ -22,9 +22,9 @@ bench: .venv/installed-for-tests
 
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(BIN)/pip install --quiet --editable ".[test]" tox
+	$(BIN)/pip install --quiet --no-compile --editable ".[test]" tox
 	touch $@

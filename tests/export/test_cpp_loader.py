@@ -36,7 +36,7 @@ def loader(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize("parallel_batches", [1, 3])
+@pytest.mark.parametrize("parallel_batches", [1, pytest.param(3, marks=pytest.mark.slow)])
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
     loader, exported, translator, pairs, parallel_batches, tmp_path
 ):

@@ -22,6 +22,7 @@ def test_flags_are_fixed_in_the_next_version_whose_path_is_printed(
         "max_tokens": 40,
         "max_characters": 80,
         "tokens_per_batch": 100,
+        "parallel_batches": 2,
     }
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     flags += [f"--abbreviations={words}", "--add-abbreviation=cat"]

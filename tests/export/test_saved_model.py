@@ -120,6 +120,7 @@ def test_the_image_the_compose_file_and_the_docs_pin_one_server():
     assert set(re.findall(r"tensorflow/serving:[\d.]*\d", docs)) == {service["image"]}
 
 
+@pytest.mark.slow
 def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp_path):
     keras.config.set_dtype_policy("mixed_float16")
     try:

@@ -54,9 +54,8 @@ def test_weight_decay_shrinks_matrices_and_spares_biases_and_norms(name):
         np.testing.assert_allclose(update, decays * RATE * 0.5 * value, atol=1e-7)
 
 
-@pytest.mark.parametrize(
-    "dtype", ["float32", pytest.param("mixed_float16", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "mixed_float16"])
 def test_muon_makes_the_same_update_on_two_replicas_as_on_one(dtype):
     settings = FitConfig(optimizer="muon", weight_decay=0.5, warmup_steps=1, peak_rate=RATE)
     two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"], tf.distribute.ReductionToOneDevice())

@@ -63,6 +63,7 @@ def test_tensorboard_gets_curves_and_sample_translations(finished, pairs):
     assert pairs[200][0].encode() in validation.Tensors("samples")[0].tensor_proto.string_val[0]
 
 
+@pytest.mark.slow
 def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
     config, finished, tmp_path, cli
 ):
@@ -75,6 +76,7 @@ def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
     assert_same_weights(weights_at(tmp_path, 20), weights_at(finished, 20), atol=0)
 
 
+@pytest.mark.slow
 def test_a_run_without_checkpoints_starts_from_its_first_weights_again(finished, run, caplog):
     shutil.rmtree(run / "checkpoints")
     (run / "export/.partial-host.0").mkdir(parents=True)
@@ -167,6 +169,7 @@ def test_fine_tuning_starts_from_the_trained_weights_and_tokenizer(
         train(load_config(config, {"model.d_ff": 7}), tmp_path / "other", pairs=dataset)
 
 
+@pytest.mark.slow
 def test_options_reach_the_model_and_half_precision_is_saved_as_float32(
     config, tokenizer, tmp_path
 ):

@@ -128,6 +128,7 @@ def test_mixed_precision_trains_two_steps_close_to_float32(strategy, dtype, xla)
     assert_same_weights(model.get_weights(), by_hand(4)[0], atol=0.05)
 
 
+@pytest.mark.slow
 def test_an_overflow_skips_the_update_on_every_replica():
     model = compiled(TWO_REPLICAS, dtype="mixed_float16")
     before = model.get_weights()
