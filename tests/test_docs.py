@@ -63,6 +63,11 @@ def test_the_training_script():
     assert kt.Translator.load("translator").model.encoder.num_layers == 1
 
 
+def test_the_data_example():
+    names = run_python("docs/data.md")
+    assert len(names["pairs"]) == len(Path("train.en").read_text("utf-8").splitlines())
+
+
 def test_the_translating_examples(saved_translator):
     shutil.copytree(saved_translator, "run")
     names = run_python("docs/translating.md")

@@ -191,8 +191,7 @@ def test_greedy_translations_equal_theirs_also_when_exported(both, tmp_path):
     saved = saved_model_pb2.SavedModel.FromString((version / "saved_model.pb").read_bytes())
     ops = {op.name for op in saved.meta_graphs[0].meta_info_def.stripped_op_list.op}
     linked = (Path(__file__).parents[1] / "export/serving_ops.txt").read_text().split()
-    # Two more of TensorFlow's core ops look up pieces and put tags in place.
-    assert ops - {*linked} <= {"StringToHashBucketFast", "RaggedGather"}
+    assert ops <= {*linked}
 
 
 def test_pytorch_files_give_the_same_model(both, tmp_path):
