@@ -2,17 +2,16 @@
 
 import datetime
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from tensorflow.core.protobuf import saved_model_pb2
 
 import keras_transformer as kt
 from keras_transformer.export import export_saved_model
 from keras_transformer.marian import import_marian
 from keras_transformer.training.grammar import synthetic_pairs
+from tests.export.test_saved_model import SERVING_OPS, meta_graph
 from tests.marian.folders import SHAPE, TAGS, write_tokenizer_files
 
 torch = pytest.importorskip("torch")
@@ -188,10 +187,8 @@ def test_greedy_translations_equal_theirs_also_when_exported(both, tmp_path):
     assert exported.translate(both.texts, split=False) == expected
     assert exported.translate(SENTENCES) == expected[: len(SENTENCES)]
 
-    saved = saved_model_pb2.SavedModel.FromString((version / "saved_model.pb").read_bytes())
-    ops = {op.name for op in saved.meta_graphs[0].meta_info_def.stripped_op_list.op}
-    linked = (Path(__file__).parents[1] / "export/serving_ops.txt").read_text().split()
-    assert ops <= {*linked}
+    ops = {op.name for op in meta_graph(version).meta_info_def.stripped_op_list.op}
+    assert ops <= SERVING_OPS
 
 
 def test_pytorch_files_give_the_same_model(both, tmp_path):
