@@ -11,6 +11,7 @@ import keras
 import tensorflow as tf
 
 from keras_transformer._allocator import keep_freed_memory
+from keras_transformer._consistency import disagreement, twice
 
 Logs = dict[str, tf.Tensor]
 
@@ -61,15 +62,14 @@ def train_step(model: keras.Model, batch: Any) -> Logs:
     _seed_dropout(model, replica.replica_id_in_sync_group)
     all_tokens = replica.all_reduce("SUM", _count_tokens(batch))
 
-    def gradients_of(part: Any, all_tokens: tf.Tensor) -> list[tf.Tensor]:
-        with tf.GradientTape() as tape:
-            share = tf.math.divide_no_nan(_count_tokens(part), all_tokens)
-            loss = _forward(model, part, training=True)
-            loss = model.optimizer.scale_loss(loss * tf.cast(share, loss.dtype))
-        return [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
-
-    one_pass = _compiled(model, gradients_of)
-    gradients = _sum_over_passes(model, batch, lambda part: one_pass(part, all_tokens), weights)
+    if model.consistency:
+        gradients = tf.cond(
+            model.optimizer.iterations.value >= model.consistency_after,
+            lambda: _gradients(model, batch, all_tokens, model.consistency),
+            lambda: _gradients(model, batch, all_tokens),
+        )
+    else:
+        gradients = _gradients(model, batch, all_tokens)
     if replica.num_replicas_in_sync > 1 and _inspects_gradients(model.optimizer):
         # The optimizer clips, and looks for overflow, before it sums the replicas. So the first
         # replica hands it the whole sum and the others zeros (which an overflow turns into NaN).
@@ -101,13 +101,36 @@ def _seed_dropout(model: keras.Model, replica_id: tf.Tensor) -> None:
         state.assign(tf.stack([state.value[0], tf.cast(counter, state.dtype)]))
 
 
-def _forward(model: keras.Model, batch: Any, training: bool) -> tf.Tensor:
+def _gradients(
+    model: keras.Model, batch: Any, all_tokens: tf.Tensor, consistency: float = 0.0
+) -> list[tf.Tensor]:
+    """This replica's part of the gradient of the mean loss of `all_tokens` tokens."""
+    weights = model.trainable_weights
+
+    def of_rows(part: Any, all_tokens: tf.Tensor) -> list[tf.Tensor]:
+        with tf.GradientTape() as tape:
+            share = tf.math.divide_no_nan(_count_tokens(part), all_tokens)
+            loss = _forward(model, part, training=True, consistency=consistency)
+            loss = model.optimizer.scale_loss(loss * tf.cast(share, loss.dtype))
+        return [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
+
+    one_pass = _compiled(model, of_rows)
+    return _sum_over_passes(
+        model, batch, lambda part: one_pass(part, all_tokens), weights, 2 if consistency else 1
+    )
+
+
+def _forward(model: keras.Model, batch: Any, training: bool, consistency: float = 0.0) -> tf.Tensor:
     """Updates the metrics, and returns the mean loss of these rows' tokens."""
-    x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(batch)
+    x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(
+        twice(batch) if consistency else batch
+    )
     logits = model(x, training=training)
     # Keras has divided the loss by the number of replicas, as though they held equal shares.
     loss = model.compute_loss(x, y, logits, sample_weight, training=training)
     loss *= model.distribute_strategy.num_replicas_in_sync
+    if consistency:
+        loss += consistency * tf.cast(disagreement(y, logits, sample_weight), loss.dtype)
     tracker = next(metric for metric in model.metrics if metric.name == "loss")
     tracker.update_state(loss, sample_weight=_count_tokens(batch))
     model.compute_metrics(x, y, logits, sample_weight)
@@ -133,6 +156,7 @@ def _sum_over_passes(
     batch: Any,
     one_pass: Callable[[Any], list[tf.Tensor]],
     shaped_like: list[keras.Variable],
+    copies: int = 1,
 ) -> list[tf.Tensor]:
     """The sum of `one_pass` over groups of rows that hold about `model.tokens_per_pass` each."""
     if not model.tokens_per_pass:
@@ -140,7 +164,7 @@ def _sum_over_passes(
     inputs, labels, _ = keras.utils.unpack_x_y_sample_weight(batch)
     rows = tf.shape(labels)[0]
     width = tf.reduce_max([tf.shape(ids)[1] for ids in tf.nest.flatten(inputs)])
-    most_rows = tf.maximum(model.tokens_per_pass // tf.maximum(width, 1), 1)
+    most_rows = tf.maximum(model.tokens_per_pass // tf.maximum(copies * width, 1), 1)
     passes = tf.maximum(-(-rows // most_rows), 1)
     rows_per_pass = -(-rows // passes)
 

@@ -4,6 +4,7 @@ On TensorFlow the steps are those of `_tf_steps`; other backends keep Keras' own
 """
 
 import inspect
+import math
 from types import ModuleType
 from typing import Any
 
@@ -24,22 +25,40 @@ def _tf_steps() -> ModuleType:
 
 
 class TokenModel(keras.Model):
-    def compile(self, *args: Any, tokens_per_pass: int | None = None, **kwargs: Any) -> None:
+    def compile(
+        self,
+        *args: Any,
+        tokens_per_pass: int | None = None,
+        consistency: float = 0.0,
+        consistency_after: int = 0,
+        **kwargs: Any,
+    ) -> None:
         """As `keras.Model.compile`, but on TensorFlow XLA is used only if asked for.
 
         Args:
             tokens_per_pass: About how many positions a device works on at once. A larger batch is
                 taken in several passes whose gradients add up, so that it still makes one exact
                 update. By default, a batch is one pass.
+            consistency: Above 0, training runs each row under two dropout masks, and adds this
+                multiple of (KL(p‖q) + KL(q‖p)) / 2 between their predictions to the loss (R-Drop).
+                An update then costs twice as much.
+            consistency_after: The updates to make before `consistency` sets in.
         """
         check_positive(tokens_per_pass=tokens_per_pass)
-        if tokens_per_pass and not _on_tensorflow():
-            raise ValueError("`tokens_per_pass` needs the TensorFlow backend.")
+        if not (0 <= consistency < math.inf and consistency_after >= 0):
+            raise ValueError(
+                "`consistency` and `consistency_after` must be 0 or more. Received "
+                f"consistency={consistency!r} and consistency_after={consistency_after!r}."
+            )
+        for name, value in {"tokens_per_pass": tokens_per_pass, "consistency": consistency}.items():
+            if value and not _on_tensorflow():
+                raise ValueError(f"`{name}` needs the TensorFlow backend.")
         asked = inspect.signature(super().compile).bind(*args, **kwargs)
         if _on_tensorflow() and asked.arguments.get("jit_compile", "auto") == "auto":
             asked.arguments["jit_compile"] = False  # XLA would compile each batch's shape anew.
         super().compile(*asked.args, **asked.kwargs)
         self.tokens_per_pass = tokens_per_pass
+        self.consistency, self.consistency_after = consistency, consistency_after
         optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         if _on_tensorflow() and getattr(optimizer, "gradient_accumulation_steps", None):
             raise ValueError(
@@ -50,7 +69,8 @@ class TokenModel(keras.Model):
 
     def get_compile_config(self) -> dict[str, Any]:
         config = super().get_compile_config()
-        return config and {**config, "tokens_per_pass": self.tokens_per_pass}
+        ours = ("tokens_per_pass", "consistency", "consistency_after")
+        return config and {**config, **{name: getattr(self, name) for name in ours}}
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))

@@ -110,6 +110,8 @@ class FitConfig(Settings):
     warmup_steps: PositiveInt = 4000
     peak_rate: PositiveFloat | None = None
     label_smoothing: Rate = 0.1
+    consistency: float = Field(default=0.0, ge=0)
+    consistency_after: int = Field(default=0, ge=0)
     clip_norm: PositiveFloat | None = None
     precision: Literal["float32", "mixed_float16", "mixed_bfloat16"] = "float32"
     xla: bool = False

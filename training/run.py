@@ -221,6 +221,8 @@ class _Run:
                 tokens_per_pass=settings.tokens_per_pass
                 if _passes(settings, strategy) > 1
                 else None,
+                consistency=settings.consistency,
+                consistency_after=settings.consistency_after,
             )
         self._set_first_weights(model, Workers(strategy))
         return model
@@ -236,6 +238,5 @@ class _Run:
 
 
 def _passes(settings: FitConfig, strategy: tf.distribute.Strategy) -> int:
-    return math.ceil(
-        settings.tokens_per_update / strategy.num_replicas_in_sync / settings.tokens_per_pass
-    )
+    tokens = settings.tokens_per_update * (2 if settings.consistency else 1)
+    return math.ceil(tokens / strategy.num_replicas_in_sync / settings.tokens_per_pass)

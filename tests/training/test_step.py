@@ -7,22 +7,8 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer._tf_steps import dropout_states
-from tests.training.helpers import assert_same_weights, small_model, uneven_batch
-
-ONE_DEVICE = tf.distribute.get_strategy()
-# The only one with the default all-reduce: those of two strategies in a process would collide.
-TWO_REPLICAS = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-INPUTS, LABELS = uneven_batch()
-RATE = 0.5
-
-
-def compiled(strategy, *, clip=None, dtype=None, dropout=0.0, loss=None, **options):
-    with strategy.scope():
-        model = small_model(30, dtype=dtype, dropout=dropout, kernel_regularizer="l2")
-        optimizer = keras.optimizers.SGD(RATE, global_clipnorm=clip)
-        metrics = [kt.TokenAccuracy(), kt.Perplexity()]
-        model.compile(optimizer, loss or kt.TokenCrossentropy(0.0), metrics=metrics, **options)
-    return model
+from tests.training.compiling import INPUTS, LABELS, ONE_DEVICE, RATE, TWO_REPLICAS, compiled
+from tests.training.helpers import assert_same_weights, small_model
 
 
 def by_hand(batch_size, clip=None):
@@ -150,9 +136,11 @@ def test_the_stock_tensorboard_callback_and_train_on_batch_work_with_the_schedul
     assert model.train_on_batch(INPUTS, LABELS) == pytest.approx(history["loss"][0], rel=1e-3)
 
 
-def test_saving_keeps_tokens_per_pass(tmp_path):
-    compiled(ONE_DEVICE, tokens_per_pass=77).save(tmp_path / "model.keras")
-    assert keras.saving.load_model(tmp_path / "model.keras").tokens_per_pass == 77
+def test_saving_keeps_the_options_of_compile(tmp_path):
+    options = {"tokens_per_pass": 77, "consistency": 0.5, "consistency_after": 3}
+    compiled(ONE_DEVICE, **options).save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert options.items() <= loaded.get_compile_config().items()
 
 
 def test_the_optimizers_inexact_accumulation_is_refused_with_the_remedy():
