@@ -83,9 +83,25 @@ def test_a_peak_rate_scales_the_curve():
     assert [float(schedule(s)) for s in (49, 99, 399)] == pytest.approx([0.0025, 0.005, 0.0025])
 
 
+def test_a_cooldown_takes_the_rate_to_zero_in_a_line_and_changes_nothing_before():
+    plain, cooled = kt.WarmupSchedule(128, 100), kt.WarmupSchedule(128, 100, cooldown=(200, 300))
+    shares = [float(cooled(s)) / float(plain(s)) for s in (0, 200, 250, 299, 300, 999)]
+    assert shares == [1, 1, 0.5, pytest.approx(0.01), 0, 0]
+
+
+@pytest.mark.parametrize("cooldown", [(5, 5), (9, 5), (-1, 5), 5, (1, 2, 3)])
+def test_a_wrong_cooldown_is_refused(cooldown):
+    with pytest.raises(ValueError, match=r"must be \(start, end\)"):
+        kt.WarmupSchedule(128, cooldown=cooldown)
+
+
 @pytest.mark.parametrize(
     "thing",
-    [kt.WarmupSchedule(8, 9, peak_rate=0.1), kt.TokenCrossentropy(0.2), kt.Perplexity(name="p")],
+    [
+        kt.WarmupSchedule(8, 9, peak_rate=0.1, cooldown=(20, 30)),
+        kt.TokenCrossentropy(0.2),
+        kt.Perplexity(name="p"),
+    ],
 )
 def test_configurations_round_trip(thing):
     copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(thing))

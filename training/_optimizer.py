@@ -7,8 +7,15 @@ from keras_transformer.schedule import WarmupSchedule
 from keras_transformer.training.config import FitConfig
 
 
-def make_optimizer(settings: FitConfig, d_model: int) -> keras.Optimizer:
-    schedule = WarmupSchedule(d_model, settings.warmup_steps, peak_rate=settings.peak_rate)
+def make_optimizer(settings: FitConfig, d_model: int, steps: int) -> keras.Optimizer:
+    """For a run of `steps` updates in all."""
+    start = settings.cooldown_after
+    schedule = WarmupSchedule(
+        d_model,
+        settings.warmup_steps,
+        peak_rate=settings.peak_rate,
+        cooldown=(start, steps) if start is not None and start < steps else None,
+    )
     shared = {"global_clipnorm": settings.clip_norm, "weight_decay": settings.weight_decay}
     if settings.optimizer == "muon":
         optimizer = Muon(schedule, adam_weight_decay=settings.weight_decay, **shared)

@@ -26,7 +26,8 @@ _MAY_CHANGE = (
         for key in (
             *("max_steps", "max_epochs", "patience", "validate_every", "average_last"),
             *("checkpoint_every", "keep_checkpoints", "tokens_per_pass", "xla"),
-            *("peak_rate", "warmup_steps", "clip_norm", "consistency", "consistency_after"),
+            *("peak_rate", "warmup_steps", "cooldown_after", "clip_norm"),
+            *("consistency", "consistency_after"),
         )
     ),
     "translation",

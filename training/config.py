@@ -109,6 +109,7 @@ class FitConfig(Settings):
     weight_decay: PositiveFloat | None = None
     warmup_steps: PositiveInt = 4000
     peak_rate: PositiveFloat | None = None
+    cooldown_after: int | None = Field(default=None, ge=0)
     label_smoothing: Rate = 0.1
     consistency: float = Field(default=0.0, ge=0)
     consistency_after: int = Field(default=0, ge=0)

@@ -143,7 +143,7 @@ class _Run:
         steps = min(
             settings.max_steps, len(self.batches) * (settings.max_epochs or settings.max_steps)
         )
-        model = self._compiled_model(strategy)
+        model = self._compiled_model(strategy, steps)
         translator = Translator(model, self.tokenizer, **dict(self.config.translation))
         translator.metadata = self.config.data.model_dump(include={"source_lang", "target_lang"})
         self.bleu = BleuCallback(translator, self.valid, tokenize=settings.bleu_tokenizer)
@@ -206,7 +206,7 @@ class _Run:
             **options,
         )
 
-    def _compiled_model(self, strategy: tf.distribute.Strategy) -> Transformer:
+    def _compiled_model(self, strategy: tf.distribute.Strategy, steps: int) -> Transformer:
         settings = self.config.training
         keras.utils.set_random_seed(self.config.seed)
         with strategy.scope():
@@ -214,7 +214,7 @@ class _Run:
                 {**self.folder.record()["model"], "dtype": settings.precision}
             )
             model.compile(
-                make_optimizer(settings, model.source_embedding.d_model),
+                make_optimizer(settings, model.source_embedding.d_model, steps),
                 TokenCrossentropy(settings.label_smoothing),
                 metrics=[TokenAccuracy(), Perplexity()],
                 jit_compile=settings.xla,

@@ -48,10 +48,18 @@ def test_weight_decay_shrinks_matrices_and_spares_biases_and_norms(name):
     model = small_model(30, bias_initializer="ones")
     settings = FitConfig(optimizer=name, weight_decay=0.5, warmup_steps=1, peak_rate=RATE)
     before = model.get_weights()
-    updates = first_update(make_optimizer(settings, 16), model, map(np.zeros_like, before))
+    updates = first_update(make_optimizer(settings, 16, 10), model, map(np.zeros_like, before))
     for weight, value, update in zip(model.weights, before, updates, strict=True):
         decays = weight.name in ("kernel", "embeddings")
         np.testing.assert_allclose(update, decays * RATE * 0.5 * value, atol=1e-7)
+
+
+@pytest.mark.parametrize(("after", "share"), [(None, 1), (0, 0.1), (6, 0.25), (10, 1), (99, 1)])
+def test_the_cooldown_ends_with_the_run_and_a_shorter_run_has_none(after, share):
+    settings = FitConfig(warmup_steps=10, peak_rate=RATE, cooldown_after=after)
+    optimizer = make_optimizer(settings, 16, 10)
+    optimizer.iterations.assign(9)
+    assert float(optimizer.learning_rate) == pytest.approx(share * RATE)
 
 
 @pytest.mark.slow
@@ -63,7 +71,7 @@ def test_muon_makes_the_same_update_on_two_replicas_as_on_one(dtype):
     for strategy in (tf.distribute.get_strategy(), two):
         with strategy.scope():
             model = small_model(30, dtype=dtype)
-            optimizer = make_optimizer(settings, 16)
+            optimizer = make_optimizer(settings, 16, 10)
             if dtype == "mixed_float16":
                 optimizer = keras.optimizers.LossScaleOptimizer(optimizer, initial_scale=256.0)
             model.compile(optimizer, kt.TokenCrossentropy())

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -36,6 +37,12 @@ def weights_at(run, step):
     return list(
         read_checkpoint(run / f"checkpoints/step-{step:08}.npz", "weights/").arrays.values()
     )
+
+
+class LastState(keras.callbacks.Callback):
+    def on_train_end(self, logs=None):
+        self.consistency = self.model.consistency
+        self.rate = float(self.model.optimizer.learning_rate)
 
 
 def test_the_run_folder_holds_the_resolved_configuration_and_format_versions(finished):
@@ -74,6 +81,18 @@ def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
     for shown in ("Resuming from step 7", "step 20/20", "loss", "rate", "tokens/s", "left", "BLEU"):
         assert shown in result.err
     assert_same_weights(weights_at(tmp_path, 20), weights_at(finished, 20), atol=0)
+
+
+@pytest.mark.slow
+def test_consistency_and_a_cooldown_added_to_a_run_act_as_if_set_from_its_start(
+    config, run, tmp_path
+):
+    later = {"max_steps": 30, "consistency": 2.0, "consistency_after": 20, "cooldown_after": 24}
+    for folder in (run, tmp_path / "unbroken"):
+        last = LastState()
+        train(load_config(config, {"training": later}), folder, callbacks=[last])
+        assert (last.consistency, last.rate) == (2.0, 0)
+    assert_same_weights(weights_at(run, 30), weights_at(tmp_path / "unbroken", 30), atol=0)
 
 
 @pytest.mark.slow
