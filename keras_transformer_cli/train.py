@@ -24,8 +24,8 @@ def train(
     recipe: Annotated[
         str,
         typer.Argument(
-            help="A YAML file, or general, multi30k, wmt14-en-de-base, wmt14-en-de-big or "
-            "wmt14-en-fr-big."
+            help="A YAML file, or general, multi30k, multi30k-best, wmt14-en-de-base, "
+            "wmt14-en-de-big or wmt14-en-fr-big."
         ),
     ] = "general",
     max_steps: Annotated[

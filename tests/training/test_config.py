@@ -68,6 +68,7 @@ def test_the_wmt_recipes_are_the_papers(recipe, data, vocabulary, width, dropout
     )
     assert (fit.max_steps, fit.average_last, fit.tokens_per_update) == (steps, averaged, 25_000)
     assert (fit.warmup_steps, fit.peak_rate, fit.label_smoothing) == (4000, None, 0.1)
+    assert (fit.consistency, fit.cooldown_after) == (0, None)
     assert (search.beam_size, search.length_penalty, search.extra_length) == (4, 0.6, 50)
 
 
@@ -92,6 +93,16 @@ def test_a_small_corpus_trains_as_multi30k_does_and_adam_gets_its_own_rate():
 
     adam = sized(load_config("general", {"training.optimizer": "adam"}), 29_000).training
     assert (adam.optimizer, adam.peak_rate, adam.weight_decay) == ("adam", 0.0025, None)
+
+
+def test_multi30k_best_is_the_quick_recipe_for_longer_on_the_same_pairs():
+    quick, best = load_config("multi30k"), load_config("multi30k-best")
+    assert (best.data, best.tokenizer, best.model) == (quick.data, quick.tokenizer, quick.model)
+    assert best.init_from is None
+    settings, updates_an_epoch = best.training, 178
+    assert quick.training.max_epochs * updates_an_epoch < settings.consistency_after
+    assert settings.consistency_after < settings.cooldown_after
+    assert settings.cooldown_after / updates_an_epoch < settings.max_epochs <= 100
 
 
 def test_every_option_of_the_model_is_a_setting():
