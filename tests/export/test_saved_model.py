@@ -7,28 +7,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import yaml
-from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import keras_transformer as kt
 from keras_transformer import _storage
 from keras_transformer.export import export_saved_model, saved_model
 from keras_transformer.export._checking import check_export, session_of
 from tests.export.answers import answer, assert_same_answer, warmup_requests
+from tests.export.graphs import SERVING_OPS, meta_graph, nodes
 
 ROOT = Path(__file__).parents[2]
-SERVING_OPS = set(
-    re.sub("#.*", "", Path(__file__).with_name("serving_ops.txt").read_text()).split()
-)
-
-
-def meta_graph(version):
-    (graph,) = SavedModel.FromString((version / "saved_model.pb").read_bytes()).meta_graphs
-    return graph
-
-
-def nodes(version):
-    graph = meta_graph(version).graph_def
-    return [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
 
 
 def small_model(tokenizer, **options):

@@ -11,7 +11,7 @@ import keras_transformer as kt
 from keras_transformer.export import export_saved_model
 from keras_transformer.marian import import_marian
 from keras_transformer.training.grammar import synthetic_pairs
-from tests.export.test_saved_model import SERVING_OPS, meta_graph
+from tests.export.graphs import SERVING_OPS, meta_graph
 from tests.marian.folders import SHAPE, TAGS, write_tokenizer_files
 
 torch = pytest.importorskip("torch")
