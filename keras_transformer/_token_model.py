@@ -4,6 +4,7 @@ On TensorFlow the steps are those of `_tf_steps`; other backends keep Keras' own
 """
 
 import inspect
+import logging
 import math
 from types import ModuleType
 from typing import Any
@@ -12,6 +13,8 @@ import keras
 import numpy as np
 
 from keras_transformer.layers._base import check_positive
+
+logger = logging.getLogger(__name__)
 
 
 def _on_tensorflow() -> bool:
@@ -53,6 +56,10 @@ class TokenModel(keras.Model):
         for name, value in {"tokens_per_pass": tokens_per_pass, "consistency": consistency}.items():
             if value and not _on_tensorflow():
                 raise ValueError(f"`{name}` needs the TensorFlow backend.")
+        if consistency_after and not consistency:
+            logger.warning("`consistency_after` has no effect, since `consistency` is 0.")
+        if consistency and not _tf_steps().dropout_states(self):
+            logger.warning("The model has no dropout, so `consistency` only doubles the cost.")
         asked = inspect.signature(super().compile).bind(*args, **kwargs)
         if _on_tensorflow() and asked.arguments.get("jit_compile", "auto") == "auto":
             asked.arguments["jit_compile"] = False  # XLA would compile each batch's shape anew.

@@ -92,3 +92,17 @@ def test_real_masks_disagree_but_only_in_training_and_after_the_first_updates():
 def test_wrong_values_are_refused(options):
     with pytest.raises(ValueError, match="must be 0 or more"):
         small_model(30).compile("sgd", **options)
+
+
+@pytest.mark.parametrize(
+    ("model_options", "options", "warning"),
+    [
+        ({"dropout": 0.0}, {"consistency": 1.0}, "has no dropout"),
+        ({"dropout": 0.1}, {"consistency_after": 5}, "has no effect"),
+        ({"dropout": 0.0, "attention_dropout": 0.1}, {"consistency": 1.0}, None),
+        ({"dropout": 0.1}, {"consistency": 1.0, "consistency_after": 5}, None),
+    ],
+)
+def test_a_setting_that_can_do_nothing_warns(model_options, options, warning, caplog):
+    small_model(30, **model_options).compile("sgd", **options)
+    assert [warning in message for message in caplog.messages] == ([True] if warning else [])
