@@ -7,6 +7,11 @@ import tensorflow as tf
 from keras_transformer.losses import flatten_tokens
 
 
+def copies(consistency: float) -> int:
+    """How many times an update runs each row."""
+    return 2 if consistency else 1
+
+
 def twice(batch: Any) -> Any:
     """The batch's rows, and then the same again. Dropout gives each copy a mask of its own."""
     return tf.nest.map_structure(lambda t: None if t is None else tf.concat([t, t], 0), batch)

@@ -11,7 +11,7 @@ import keras
 import tensorflow as tf
 
 from keras_transformer._allocator import keep_freed_memory
-from keras_transformer._consistency import disagreement, twice
+from keras_transformer._consistency import copies, disagreement, twice
 
 Logs = dict[str, tf.Tensor]
 
@@ -116,7 +116,7 @@ def _gradients(
 
     one_pass = _compiled(model, of_rows)
     return _sum_over_passes(
-        model, batch, lambda part: one_pass(part, all_tokens), weights, 2 if consistency else 1
+        model, batch, lambda part: one_pass(part, all_tokens), weights, copies(consistency)
     )
 
 
@@ -156,7 +156,7 @@ def _sum_over_passes(
     batch: Any,
     one_pass: Callable[[Any], list[tf.Tensor]],
     shaped_like: list[keras.Variable],
-    copies: int = 1,
+    row_copies: int = 1,
 ) -> list[tf.Tensor]:
     """The sum of `one_pass` over groups of rows that hold about `model.tokens_per_pass` each."""
     if not model.tokens_per_pass:
@@ -164,7 +164,7 @@ def _sum_over_passes(
     inputs, labels, _ = keras.utils.unpack_x_y_sample_weight(batch)
     rows = tf.shape(labels)[0]
     width = tf.reduce_max([tf.shape(ids)[1] for ids in tf.nest.flatten(inputs)])
-    most_rows = tf.maximum(model.tokens_per_pass // tf.maximum(copies * width, 1), 1)
+    most_rows = tf.maximum(model.tokens_per_pass // tf.maximum(row_copies * width, 1), 1)
     passes = tf.maximum(-(-rows // most_rows), 1)
     rows_per_pass = -(-rows // passes)
 

@@ -9,6 +9,7 @@ import keras
 
 from keras_transformer import _storage
 from keras_transformer.evaluation import Evaluation
+from keras_transformer.settings import TranslationSettings
 from keras_transformer.training.bleu import BleuCallback
 from keras_transformer.translator import Translator
 
@@ -29,10 +30,25 @@ def save_unless_worse(translator: Translator, folder: Path, validation: dict[str
     return True
 
 
+def adopt_search(folder: Path, bleu: BleuCallback) -> None:
+    """Gives the kept model the run's search, and the scores that later models must then beat."""
+    if not (folder / _storage.DESCRIPTION).exists():
+        return
+    stored = TranslationSettings.checked(_storage.read_description(folder)["settings"])
+    if stored != bleu.translator.settings:
+        kept = Translator.load(folder).with_settings(**dict(bleu.translator.settings))
+        validation = kept.metadata.get("validation", {}) | scores_of(bleu.evaluator(kept))
+        kept.metadata["validation"] = validation
+        kept.save(folder)
+        logger.info(
+            f"With the new search, the best model so far has BLEU {validation['bleu']:.2f}."
+        )
+
+
 class KeepBest(keras.callbacks.Callback):
     """Best is by BLEU, and at equal BLEU by loss. Patience does not run down during the warm-up."""
 
-    resumable_attributes = ("best", "waited")
+    resumable_attributes = ("best", "waited", "search")
 
     def __init__(
         self, folder: Path, bleu: BleuCallback, patience: int | None, warmup_steps: int
@@ -40,7 +56,11 @@ class KeepBest(keras.callbacks.Callback):
         super().__init__()
         self._folder, self._bleu = folder, bleu
         self.patience, self._warmup_steps = patience, warmup_steps
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self.best, self.waited = [-math.inf, -math.inf], 0
+        self.search = self._bleu.translator.settings.model_dump_json()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if not math.isfinite(logs["val_loss"]):
@@ -48,6 +68,8 @@ class KeepBest(keras.callbacks.Callback):
                 f"The validation loss is not finite at step {logs['step']:,}, so training has "
                 "stopped. The last good checkpoint and the best model are kept."
             )
+        if self.search != self._bleu.translator.settings.model_dump_json():
+            self._start_afresh()  # The restored score is that of another search.
         if (result := [logs["val_bleu"], -logs["val_loss"]]) > self.best:
             self.best, self.waited = result, 0
             if self._bleu.latest is not None:  # Only the chief has it, and only the chief writes.

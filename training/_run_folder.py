@@ -85,12 +85,6 @@ class RunFolder:
             default_flow_style=False,
         )
         write_bytes(self._config, text.encode())
-        if (self.path / _storage.DESCRIPTION).exists():  # The kept model searches as is now set.
-            description = _storage.read_description(self.path)
-            description["settings"] = config.translation.model_dump()
-            write_versioned(
-                self.path / _storage.DESCRIPTION, _storage.SAVED_FORMAT_VERSION, description
-            )
 
     def record(self) -> dict[str, Any]:
         """ "digests" of the text that the run is on, and the "model"'s Keras configuration."""

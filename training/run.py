@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import logging
-import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,17 +18,18 @@ from keras_transformer.losses import TokenCrossentropy
 from keras_transformer.metrics import Perplexity, TokenAccuracy
 from keras_transformer.model import Transformer
 from keras_transformer.training._beginning import begin, with_inherited_languages
-from keras_transformer.training._best import KeepBest, save_unless_worse, scores_of
+from keras_transformer.training._best import KeepBest, adopt_search, save_unless_worse, scores_of
 from keras_transformer.training._corpora import TrainingData
 from keras_transformer.training._locking import locked
 from keras_transformer.training._optimizer import make_optimizer
+from keras_transformer.training._plan import Plan
 from keras_transformer.training._reporting import ProgressReport, TensorBoardReport
 from keras_transformer.training._run_folder import RunFolder
 from keras_transformer.training._token_cache import TokenCache
 from keras_transformer.training.averaging import MovingAverage, average_checkpoints
 from keras_transformer.training.batches import Batches
 from keras_transformer.training.bleu import BleuCallback
-from keras_transformer.training.config import FitConfig, TrainingConfig
+from keras_transformer.training.config import TrainingConfig
 from keras_transformer.training.recipes import ConfigSource, load_config
 from keras_transformer.training.resuming import resumable_fit
 from keras_transformer.training.strategies import Workers, default_strategy
@@ -140,10 +140,8 @@ class _Run:
         self, strategy: tf.distribute.Strategy, others: Sequence[keras.callbacks.Callback]
     ) -> None:
         settings = self.config.training
-        steps = min(
-            settings.max_steps, len(self.batches) * (settings.max_epochs or settings.max_steps)
-        )
-        model = self._compiled_model(strategy, steps)
+        plan = Plan(settings, len(self.batches), strategy.num_replicas_in_sync)
+        model = self._compiled_model(strategy, plan)
         translator = Translator(model, self.tokenizer, **dict(self.config.translation))
         translator.metadata = self.config.data.model_dump(include={"source_lang", "target_lang"})
         self.bleu = BleuCallback(translator, self.valid, tokenize=settings.bleu_tokenizer)
@@ -153,25 +151,19 @@ class _Run:
             KeepBest(self.folder.path, self.bleu, settings.patience, settings.warmup_steps),
             *others,
         ]
-        progress = ProgressReport(steps, len(self.batches), self.batches.target_tokens_per_batch)
-        if self.is_chief:
-            callbacks += [TensorBoardReport(self.folder.logs, self.bleu), progress]
-        logger.info(
-            f"Training {model.count_params():,} parameters for {steps:,} updates "
-            f"({len(self.batches):,} an epoch), on {strategy.num_replicas_in_sync} × "
-            f"{'GPU' if tf.config.get_visible_devices('GPU') else 'CPU'}"
-            + (
-                f", in {passes} passes each."
-                if (passes := _passes(settings, strategy)) > 1
-                else "."
-            )
+        progress = ProgressReport(
+            plan.steps, len(self.batches), self.batches.target_tokens_per_batch
         )
+        if self.is_chief:
+            adopt_search(self.folder.path, self.bleu)
+            callbacks += [TensorBoardReport(self.folder.logs, self.bleu), progress]
+        plan.announce(model.count_params())
         with progress.bar if self.is_chief else contextlib.nullcontext():
             resumable_fit(
                 model,
                 self.batches,
                 self.folder.checkpoints,
-                steps=steps,
+                steps=plan.steps,
                 steps_per_epoch=settings.validate_every
                 or int(np.clip(len(self.batches), *_VALIDATION_STEPS)),
                 checkpoint_every=settings.checkpoint_every,
@@ -206,7 +198,7 @@ class _Run:
             **options,
         )
 
-    def _compiled_model(self, strategy: tf.distribute.Strategy, steps: int) -> Transformer:
+    def _compiled_model(self, strategy: tf.distribute.Strategy, plan: Plan) -> Transformer:
         settings = self.config.training
         keras.utils.set_random_seed(self.config.seed)
         with strategy.scope():
@@ -214,13 +206,11 @@ class _Run:
                 {**self.folder.record()["model"], "dtype": settings.precision}
             )
             model.compile(
-                make_optimizer(settings, model.source_embedding.d_model, steps),
+                make_optimizer(settings, model.source_embedding.d_model, plan.steps),
                 TokenCrossentropy(settings.label_smoothing),
                 metrics=[TokenAccuracy(), Perplexity()],
                 jit_compile=settings.xla,
-                tokens_per_pass=settings.tokens_per_pass
-                if _passes(settings, strategy) > 1
-                else None,
+                tokens_per_pass=plan.tokens_per_pass,
                 consistency=settings.consistency,
                 consistency_after=settings.consistency_after,
             )
@@ -235,8 +225,3 @@ class _Run:
             ):
                 weight.assign(workers.from_chief(value.ravel()).reshape(value.shape))
         self.first_weights = None
-
-
-def _passes(settings: FitConfig, strategy: tf.distribute.Strategy) -> int:
-    tokens = settings.tokens_per_update * (2 if settings.consistency else 1)
-    return math.ceil(tokens / strategy.num_replicas_in_sync / settings.tokens_per_pass)

@@ -9,9 +9,11 @@ import yaml
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import keras_transformer as kt
+from keras_transformer.evaluation import Evaluator
+from keras_transformer.text import Corpus
 from keras_transformer.training import average_run, default_strategy, load_config, train
 from keras_transformer.training._best import save_unless_worse
-from keras_transformer.training._checkpoints import read_checkpoint
+from keras_transformer.training._checkpoints import read_checkpoint, write_checkpoint
 from keras_transformer.training._locking import locked
 from tests.training.helpers import assert_same_weights, small_config
 
@@ -103,6 +105,39 @@ def test_a_run_without_checkpoints_starts_from_its_first_weights_again(finished,
     assert "training starts at step 0" in caplog.text
     assert_same_weights(weights_at(run, 20), weights_at(finished, 20), atol=0)
     assert translator.settings.length_penalty == 0.9
+
+
+def claim_bleu(run, bleu):
+    """As though the run's search had been a far better one."""
+    kept = kt.Translator.load(run)
+    kept.metadata["validation"]["bleu"] = bleu
+    kept.save(run)
+    newest = run / "checkpoints/step-00000020.npz"
+    checkpoint = read_checkpoint(newest)
+    checkpoint.state["callbacks"]["KeepBest/0/best"] = [bleu, 0]
+    write_checkpoint(newest.parent, checkpoint, interrupted=False, keep=3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("search", "competes"), [({}, True), ({"beam_size": 2}, False)])
+def test_scores_of_an_earlier_search_do_not_compete_with_those_of_a_new_one(run, search, competes):
+    claim_bleu(run, 101.0)
+    longer = {"max_steps": 60, "average_last": None}
+    validation = train({"training": longer, "translation": search}, run).metadata["validation"]
+    assert (validation["bleu"] == 101) == competes
+    assert (validation.get("step", 20) <= 20) == competes
+
+
+@pytest.mark.slow
+def test_a_new_search_for_an_ended_run_scores_its_model_again(run):
+    claim_bleu(run, 101.0)
+    before = kt.Translator.load(run).model.get_weights()
+    kept = train({"training": {"average_last": None}, "translation": {"beam_size": 2}}, run)
+    valid = Corpus(**yaml.safe_load((run / "config.yaml").read_text())["data"]["valid"][0])
+    assert kept.settings.beam_size == 2
+    assert kept.metadata["validation"]["chrf"] == Evaluator(list(valid))(kept).chrf
+    assert kept.metadata["validation"]["bleu"] < 100
+    assert_same_weights(kept.model.get_weights(), before, atol=0)
 
 
 def test_a_worse_model_never_replaces_the_best(run, translator):
