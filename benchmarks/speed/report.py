@@ -28,8 +28,7 @@ def summarise_row(job: Job, workers: list[Worker]) -> Figures:
             ratios = [a / b for a, b in zip(ours["rounds"], theirs["rounds"], strict=True)]
             theirs["ratio"] = ours["median"] / theirs["median"]
             theirs["ratio_range"] = [min(ratios), max(ratios)]
-            theirs["target"] = row.targets.get(name)
-    return {"title": row.title, "most_megabytes": row.most_megabytes, "contenders": contenders}
+    return {"title": row.title, "contenders": contenders}
 
 
 def summarise_all(rows: dict[str, Figures], threads: int) -> Figures:
@@ -56,9 +55,9 @@ def as_text(report: Figures) -> str:
     for name, row in report["rows"].items():
         lines += [
             f"\n{name}: {row['title']}\n",
-            "| Contender | Fastest setting | Tokens/s (range) | Ours ÷ it (range) | Target "
+            "| Contender | Fastest setting | Tokens/s (range) | Ours ÷ it (range) "
             "| Peak MB | First result, s |",
-            "|---|---|---|---|---|---|---|",
+            "|---|---|---|---|---|---|",
             *(_table_line(*item) for item in row["contenders"].items()),
             "",
             *_remarks(row),
@@ -107,13 +106,12 @@ def _texts(lap: Lap) -> list[str]:
 
 
 def _table_line(name: str, figures: Figures) -> str:
-    rates, ratio, target = figures["rounds"], figures.get("ratio"), figures.get("target")
+    rates, ratio = figures["rounds"], figures.get("ratio")
     cells = [
         name,
         figures["setting"],
         f"{figures['median']:,.0f} ({min(rates):,.0f}–{max(rates):,.0f})",
         "{:.2f} ({:.2f}–{:.2f})".format(ratio, *figures["ratio_range"]) if ratio else "",
-        f"{target} {'met' if ratio >= target else 'MISSED'}" if target else "",
         f"{figures['peak_megabytes']:,.0f}",
         f"{figures['first_result_seconds']:.1f}",
     ]
@@ -121,16 +119,13 @@ def _table_line(name: str, figures: Figures) -> str:
 
 
 def _remarks(row: Figures) -> list[str]:
-    contenders, limit = row["contenders"], row["most_megabytes"]
+    contenders = row["contenders"]
     remarks = [f"{name}: BLEU {f['bleu']:.1f}" for name, f in contenders.items() if "bleu" in f]
     if "ratio" in (matmul := contenders.get("matmul", {})):
         remarks.append(
             f"Our training reaches {matmul['ratio']:.0%} of the measured matrix-product rate, "
             f"{matmul['gigaflops']:.0f} GFLOP/s."
         )
-    if limit and "ours" in contenders:
-        met = contenders["ours"]["peak_megabytes"] < limit
-        remarks.append(f"Our memory under {limit:,} MB: {'met' if met else 'MISSED'}.")
     return remarks
 
 

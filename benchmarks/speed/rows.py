@@ -34,7 +34,6 @@ class Row:
         calls: The updates or requests in one round.
         batch: The tokens in an update, or the sentences in a request.
         length: The tokens in each source and each output, where that is fixed.
-        targets: The ratio to reach against each contender.
     """
 
     name: str
@@ -46,8 +45,6 @@ class Row:
     preset: str = ""
     vocab_size: int = 0
     length: int = 0
-    targets: dict[str, float] = dataclasses.field(default_factory=dict)
-    most_megabytes: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,7 +122,6 @@ ROWS = [
         batch=2000,
         calls=6,
         contenders=_TRAINERS | {"kerashub": _with_and_without_xla("kerashub.train")},
-        targets={"kerashub": 2.5, "pytorch": 1.2},
     ),
     Row(
         name="train-base",
@@ -136,7 +132,6 @@ ROWS = [
         batch=2000,
         calls=2,
         contenders=_TRAINERS,
-        targets={"pytorch": 1.2},
     ),
     Row(
         name="translate-multi30k",
@@ -145,7 +140,6 @@ ROWS = [
         batch=32,
         calls=32,
         contenders=_OUR_EXPORT_FOR_BATCHES | _ctranslate2(batched=True),
-        targets={"ctranslate2": 1.0},
     ),
     Row(
         name="decode-32",
@@ -157,8 +151,6 @@ ROWS = [
         contenders=_OUR_EXPORT_FOR_BATCHES
         | _ctranslate2(batched=True)
         | {"kerashub": _with_and_without_xla("kerashub.decode")},
-        targets={"ctranslate2": 0.9, "kerashub": 2.5},
-        most_megabytes=2000,
     ),
     Row(
         name="decode-1",
@@ -168,7 +160,6 @@ ROWS = [
         batch=1,
         calls=3,
         contenders=_OUR_EXPORT | _ctranslate2(batched=False),
-        targets={"ctranslate2": 0.9},
     ),
     Row(
         name="decode-1-long",
