@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
 VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "keras_transformer/__init__.py").read_text())[
@@ -25,17 +25,7 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.11",
-    packages=[
-        "keras_transformer",
-        "keras_transformer.decoding",
-        "keras_transformer.export",
-        "keras_transformer.layers",
-        "keras_transformer.marian",
-        "keras_transformer.text",
-        "keras_transformer.training",
-        "keras_transformer.training.recipes",
-        "keras_transformer_cli",
-    ],
+    packages=find_packages(include=["keras_transformer*"]),
     # The links of these names serve a checkout; a build takes the real folders.
     package_dir={"keras_transformer.export": "export", "keras_transformer.training": "training"},
     package_data={"": ["py.typed", "*.yaml", "Dockerfile"]},

@@ -84,13 +84,13 @@ def in_new_process(folder: Path, steps: int) -> dict[str, float]:
 
 def move_checkpoint_late_in_the_epoch(folder: Path) -> int:
     """Relabels the checkpoint, since training that far on a CPU would take hours."""
-    from keras_transformer.training import _checkpoints
+    from keras_transformer.training.state import checkpoints
 
-    checkpoints = folder / "run/checkpoints"
-    checkpoint = _checkpoints.read_checkpoint(_checkpoints.checkpoint_files(checkpoints)[-1])
+    stored = folder / "run/checkpoints"
+    checkpoint = checkpoints.read_checkpoint(checkpoints.checkpoint_files(stored)[-1])
     batches_per_epoch = int(checkpoint.state["data"].split()[1])
     checkpoint.state["step"] = int(0.98 * batches_per_epoch)
-    _checkpoints.write_checkpoint(checkpoints, checkpoint, interrupted=False, keep=1)
+    checkpoints.write_checkpoint(stored, checkpoint, interrupted=False, keep=1)
     return checkpoint.state["step"]
 
 

@@ -13,7 +13,7 @@ import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 
-from keras_transformer.text import Corpus, Screening
+from keras_transformer.corpus import Corpus, Screening
 
 SIZES = (29_000, 290_000)
 REPEATS = 3

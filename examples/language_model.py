@@ -7,7 +7,7 @@ import numpy as np
 
 import keras_transformer as kt
 from keras_transformer.decoding import TokenRules, beam_search
-from keras_transformer.training.grammar import synthetic_pairs
+from keras_transformer.training.data.grammar import synthetic_pairs
 
 START, END = 1, 2
 

@@ -4,7 +4,7 @@ import keras
 
 import keras_transformer as kt
 from keras_transformer.training import make_dataset
-from keras_transformer.training.grammar import synthetic_pairs
+from keras_transformer.training.data.grammar import synthetic_pairs
 
 
 def main(sentences: int = 8000, epochs: int = 3) -> dict[str, float]:

@@ -7,13 +7,12 @@ from typing import Any, Literal
 import keras
 import numpy as np
 
-from keras_transformer import _storage
-from keras_transformer.errors import InputError
-from keras_transformer.export._publishing import staging
+from keras_transformer.common.errors import InputError
+from keras_transformer.export.publishing import staging
 from keras_transformer.layers import FeedForward, MultiHeadAttention, PositionalEmbedding
 from keras_transformer.model import Transformer
 from keras_transformer.text.vocabulary import Vocabulary
-from keras_transformer.translator import Translator
+from keras_transformer.translator import Translator, storage
 
 __all__ = ["export_ctranslate2"]
 
@@ -52,7 +51,7 @@ def export_ctranslate2(
 
     destination = out.resolve()
     with staging(destination.parent) as folder:
-        translator.tokenizer.save(folder / _storage.TOKENIZER)
+        translator.tokenizer.save(folder / storage.TOKENIZER)
         spec.save(str(folder))
         for path in filter(Path.is_file, folder.iterdir()):
             with path.open("rb+") as file:

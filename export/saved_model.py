@@ -11,14 +11,14 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
-from keras_transformer import __version__, _storage
-from keras_transformer._files import write_versioned
-from keras_transformer._graph import SIGNATURE_INPUTS, TranslationGraph
-from keras_transformer.errors import InputError
-from keras_transformer.export._checking import check_export
-from keras_transformer.export._publishing import publish, staging
-from keras_transformer.export._server_files import write_server_files
-from keras_transformer.translator import Translator
+from keras_transformer import __version__
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.files import write_versioned
+from keras_transformer.export.checking import check_export
+from keras_transformer.export.publishing import publish, staging
+from keras_transformer.export.server_files import write_server_files
+from keras_transformer.inference import SIGNATURE_INPUTS, TranslationGraph
+from keras_transformer.translator import Translator, storage
 
 
 def export_saved_model(
@@ -36,7 +36,7 @@ def export_saved_model(
     """
     translator = translator.with_settings(**settings)
     base = _base_folder(base_path)
-    model = _storage.plain_copy(translator.model)
+    model = storage.plain_copy(translator.model)
     if broken := [w.path for w in model.weights if not np.isfinite(w.numpy()).all()]:
         raise InputError(f"The model cannot be exported: {broken[0]} holds NaN or infinity.")
     graph = TranslationGraph(model, translator.tokenizer, translator.settings)
@@ -65,7 +65,7 @@ def _base_folder(base_path: str | os.PathLike[str]) -> Path:
         )
     if base.is_file():
         raise InputError(f"{base} is a file. Expected a folder for numbered versions.")
-    if _storage.is_export(base):
+    if storage.is_export(base):
         raise InputError(f"{base} is one version of an export. Give the folder that holds it.")
     return base
 
@@ -93,4 +93,4 @@ def _write_manifest(translator: Translator, sample: dict[str, Any], folder: Path
         "sample": sample,
         "settings": translator.settings.model_dump(),
     }
-    write_versioned(folder / _storage.MANIFEST, _storage.EXPORT_FORMAT_VERSION, manifest)
+    write_versioned(folder / storage.MANIFEST, storage.EXPORT_FORMAT_VERSION, manifest)

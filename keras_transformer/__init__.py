@@ -1,18 +1,23 @@
 """The Transformer of "Attention Is All You Need" for Keras."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from keras_transformer import layers
-from keras_transformer.errors import InputError
-from keras_transformer.losses import TokenCrossentropy
-from keras_transformer.metrics import Perplexity, TokenAccuracy
-from keras_transformer.model import Transformer
-from keras_transformer.muon import Muon
-from keras_transformer.schedule import WarmupSchedule
+from keras_transformer.common import old_paths
+from keras_transformer.common.errors import InputError
+from keras_transformer.model import (
+    Muon,
+    Perplexity,
+    TokenAccuracy,
+    TokenCrossentropy,
+    Transformer,
+    WarmupSchedule,
+)
 
 if TYPE_CHECKING:
-    from keras_transformer.settings import TranslationSettings
+    from keras_transformer.inference import TranslationSettings
     from keras_transformer.text.tokenizer import Tokenizer
     from keras_transformer.translator import Translator
 
@@ -34,11 +39,11 @@ __all__ = [
 
 # Loaded on first use, so that the layers need nothing but Keras.
 _LAZY_NAMES = {
-    "TranslationSettings": "settings",
+    "TranslationSettings": "inference",
     "Tokenizer": "text.tokenizer",
     "Translator": "translator",
 }
-_LAZY_MODULES = ("decoding", "export", "marian", "text", "training")
+_LAZY_MODULES = ("corpus", "decoding", "export", "pretrained", "text", "training")
 
 
 def __getattr__(name: str) -> Any:
@@ -46,4 +51,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"{__name__}.{name}")
     if name in _LAZY_NAMES:
         return getattr(importlib.import_module(f"{__name__}.{_LAZY_NAMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return old_paths.getattr_of(__name__)(name)
+
+
+sys.meta_path.insert(0, old_paths.Finder())

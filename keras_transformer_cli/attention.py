@@ -29,8 +29,8 @@ def attention(
 ) -> None:
     """Translate a sentence, and draw what each attention head looked at."""
     from keras_transformer import InputError, Translator
-    from keras_transformer._attention import require_matplotlib
-    from keras_transformer._files import replacing
+    from keras_transformer.common.files import replacing
+    from keras_transformer.translator import require_matplotlib
 
     if out.suffix.lower() not in _FORMATS:
         raise InputError(f"--out must end in one of {', '.join(_FORMATS)}. Received {out}.")

@@ -14,7 +14,7 @@ import typer
 from keras_transformer_cli import corpus_options as options
 
 if TYPE_CHECKING:
-    from keras_transformer.text import Screening
+    from keras_transformer.corpus import Screening
 
 _logger = logging.getLogger(__name__)
 
@@ -49,8 +49,8 @@ def corpus(
     ] = None,
 ) -> None:
     """Show what training would read: counts, lengths, drops, duplicates and a few pairs."""
-    from keras_transformer.errors import InputError
-    from keras_transformer.text import PairLimits, Screening
+    from keras_transformer.common.errors import InputError
+    from keras_transformer.corpus import PairLimits, Screening
 
     corpora = options.to_corpora(
         source,
@@ -114,8 +114,8 @@ def _print_summary(screening: "Screening") -> None:
 
 
 def _summary(screening: "Screening") -> Iterator[str]:
-    from keras_transformer.text._messages import printable
-    from keras_transformer.text.statistics import describe_pairs
+    from keras_transformer.common.messages import printable
+    from keras_transformer.corpus import describe_pairs
 
     statistics = describe_pairs(screening)
     report = screening.report

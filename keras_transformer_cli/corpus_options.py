@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from keras_transformer.text import Corpus
+    from keras_transformer.corpus import Corpus
 
 
 def _option(flag: str, metavar: str | None, text: str) -> Any:
@@ -79,8 +79,8 @@ def to_corpora(
         flag_prefix: "valid-" for --valid-source and its kin, which borrow the other settings.
         data_settings: The fields of `Corpus` that only `data` files have, such as `delimiter`.
     """
-    from keras_transformer.errors import InputError
-    from keras_transformer.text import Corpus
+    from keras_transformer.common.errors import InputError
+    from keras_transformer.corpus import Corpus
 
     source, target, data = source or [], target or [], data or []
     if len(source) != len(target):

@@ -19,8 +19,8 @@ def demo(
 ) -> None:
     """Train, evaluate and export a small model on a synthetic corpus, offline."""
     from keras_transformer import InputError, Translator, export, training
-    from keras_transformer.evaluation import Evaluator
-    from keras_transformer.training.grammar import synthetic_pairs
+    from keras_transformer.training.data.grammar import synthetic_pairs
+    from keras_transformer.translator import Evaluator
 
     logger.info(
         "This corpus is synthetic: a small English-German grammar makes it. The pipeline is the "

@@ -11,7 +11,7 @@ from keras_transformer_cli.arguments import BeamSize, LengthPenalty, Model, give
 from keras_transformer_cli.translate import CHUNK_SIZE, LineStatuses
 
 if TYPE_CHECKING:
-    from keras_transformer.text import Corpus
+    from keras_transformer.corpus import Corpus
 
 
 def evaluate(
@@ -39,7 +39,7 @@ def evaluate(
     """Translate a test set, and print its cased BLEU and chrF."""
     reading = _reading(locals())
     from keras_transformer import Translator
-    from keras_transformer.evaluation import Evaluator
+    from keras_transformer.translator import Evaluator
 
     translator = Translator.load(model, **given(beam_size=beam_size, length_penalty=length_penalty))
     pairs = list(itertools.chain.from_iterable(_corpora(reading, translator.metadata)))

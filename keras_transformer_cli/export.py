@@ -50,8 +50,8 @@ def export(
 ) -> None:
     """Write a model for TensorFlow Serving or CTranslate2, and print its path."""
     from keras_transformer import export as exports
-    from keras_transformer.errors import InputError
-    from keras_transformer.text.lines import read_lines
+    from keras_transformer.common.errors import InputError
+    from keras_transformer.corpus import read_lines
     from keras_transformer.translator import Translator
 
     given = {

@@ -18,7 +18,7 @@ def import_model(
     out: Annotated[Path, typer.Option(metavar="RUN", help="A new run folder.")],
 ) -> None:
     """Turn a Marian (OPUS-MT) model into a run, and print its path."""
-    from keras_transformer.marian import import_marian
+    from keras_transformer.pretrained import import_marian
 
     import_marian(source, out)
     print(out)

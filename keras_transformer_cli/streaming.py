@@ -34,8 +34,7 @@ def transform_lines(
     None and "-" stand for standard input and output. An output file gets its name only once it
     is whole, so raise any error about single lines after this returns.
     """
-    from keras_transformer.text._bytes import open_file
-    from keras_transformer.text.lines import arriving_lines
+    from keras_transformer.corpus import arriving_lines, open_file
 
     with ExitStack() as stack:
         if input is None or str(input) == "-":
@@ -91,7 +90,7 @@ def _regular_file_status(stream: BinaryIO) -> os.stat_result | None:
 
 @contextmanager
 def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iterator[BinaryIO]:
-    from keras_transformer.errors import InputError
+    from keras_transformer.common.errors import InputError
 
     if path is not None and str(path) in ("-", "/dev/stdout"):
         path = None

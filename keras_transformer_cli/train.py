@@ -68,7 +68,7 @@ def train(
     """Train a translator, or resume the run in --out."""
     prefer_onednn()
     from keras_transformer import InputError, training
-    from keras_transformer.text import Corpus
+    from keras_transformer.corpus import Corpus
 
     reading: dict[str, Any] = {
         "source_column": source_column,
@@ -127,8 +127,8 @@ def _as_settings(corpora: list[Any]) -> list[dict[str, Any]]:
 
 
 def _parse_setting(setting: str) -> tuple[str, Any]:
-    from keras_transformer.errors import InputError
-    from keras_transformer.text.safe_yaml import parse_yaml
+    from keras_transformer.common.errors import InputError
+    from keras_transformer.common.safe_yaml import parse_yaml
 
     key, equals, value = setting.partition("=")
     if not (key.strip() and equals):

@@ -68,7 +68,7 @@ def translate(
 ) -> None:
     """Translate text: one line out for each line in."""
     from keras_transformer import InputError, Translator
-    from keras_transformer.text import read_lines
+    from keras_transformer.corpus import read_lines
 
     sampling = given(top_k=top_k, top_p=top_p, temperature=temperature)
     if seed is not None and not sampling:

@@ -22,7 +22,7 @@ def _seeded():
 @pytest.fixture(scope="session")
 def pairs():
     """Synthetic English-German pairs. `translator` has not seen the last 200."""
-    from keras_transformer.training.grammar import synthetic_pairs
+    from keras_transformer.training.data.grammar import synthetic_pairs
 
     return synthetic_pairs(4200)
 

@@ -7,8 +7,8 @@ import pytest
 from matplotlib import image
 
 import keras_transformer as kt
-from keras_transformer._attention_graph import token_labels
-from keras_transformer._heat_maps import draw_heads
+from keras_transformer.translator.attention_graph import token_labels
+from keras_transformer.translator.heat_maps import draw_heads
 
 TEXT = "The dog sees a small cat."
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.model import PRESETS
+from keras_transformer.model.transformer import PRESETS
 from keras_transformer.training import TrainingConfig, load_config
 from tests.training.helpers import small_config
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keras_transformer as kt
-from keras_transformer._pieces import cut_to_limit
+from keras_transformer.inference.pieces import cut_to_limit
 from keras_transformer.text.cleaning import as_strings, clean
 from keras_transformer.text.sentences import join_sentences, split_sentences
 

@@ -8,8 +8,8 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer._sampling_graph import Sampling, _sampler
 from keras_transformer.decoding import TokenRules, beam_search, sample
+from keras_transformer.inference.sampling_graph import Sampling, _sampler
 
 START, END = 1, 2
 RULES = TokenRules(start_id=START, end_id=END, banned_ids=[3])

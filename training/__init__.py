@@ -1,14 +1,15 @@
 """From a corpus to a trained model, in a Keras script or by a configuration."""
 
-from keras_transformer.training.averaging import MovingAverage, average_checkpoints
-from keras_transformer.training.batches import Batches, make_dataset
-from keras_transformer.training.bleu import BleuCallback
+from keras_transformer.common import old_paths
+from keras_transformer.training.callbacks.averaging import MovingAverage, average_checkpoints
+from keras_transformer.training.callbacks.bleu import BleuCallback
 from keras_transformer.training.config import TrainingConfig
+from keras_transformer.training.data.batches import Batches, make_dataset
+from keras_transformer.training.data.tfds import TfdsCorpus
 from keras_transformer.training.recipes import load_config
-from keras_transformer.training.resuming import TrainingInterrupted, resumable_fit
 from keras_transformer.training.run import average_run, train
+from keras_transformer.training.state.resuming import TrainingInterrupted, resumable_fit
 from keras_transformer.training.strategies import default_strategy, is_chief
-from keras_transformer.training.tfds import TfdsCorpus
 
 __all__ = [
     "Batches",
@@ -26,3 +27,5 @@ __all__ = [
     "resumable_fit",
     "train",
 ]
+
+__getattr__ = old_paths.getattr_of(__name__)

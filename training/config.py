@@ -7,11 +7,12 @@ import keras
 import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from keras_transformer.common.settings import Settings
+from keras_transformer.corpus import Corpus, PairLimits
+from keras_transformer.inference import TranslationSettings
 from keras_transformer.model import PRESETS
-from keras_transformer.settings import Settings, TranslationSettings
-from keras_transformer.text import Corpus, PairLimits
-from keras_transformer.training._token_cache import MAX_LENGTH
-from keras_transformer.training.tfds import TfdsCorpus
+from keras_transformer.training.data.tfds import TfdsCorpus
+from keras_transformer.training.data.token_cache import MAX_LENGTH
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]

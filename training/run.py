@@ -12,28 +12,30 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.errors import InputError
-from keras_transformer.evaluation import Evaluator
-from keras_transformer.losses import TokenCrossentropy
-from keras_transformer.metrics import Perplexity, TokenAccuracy
-from keras_transformer.model import Transformer
-from keras_transformer.training._beginning import begin, with_inherited_languages
-from keras_transformer.training._best import KeepBest, adopt_search, save_unless_worse, scores_of
-from keras_transformer.training._corpora import TrainingData
-from keras_transformer.training._locking import locked
-from keras_transformer.training._optimizer import make_optimizer
-from keras_transformer.training._plan import Plan
-from keras_transformer.training._reporting import ProgressReport, TensorBoardReport
-from keras_transformer.training._run_folder import RunFolder
-from keras_transformer.training._token_cache import TokenCache
-from keras_transformer.training.averaging import MovingAverage, average_checkpoints
-from keras_transformer.training.batches import Batches
-from keras_transformer.training.bleu import BleuCallback
+from keras_transformer.common.errors import InputError
+from keras_transformer.model import Perplexity, TokenAccuracy, TokenCrossentropy, Transformer
+from keras_transformer.training.beginning import begin, with_inherited_languages
+from keras_transformer.training.callbacks.averaging import MovingAverage, average_checkpoints
+from keras_transformer.training.callbacks.best import (
+    KeepBest,
+    adopt_search,
+    save_unless_worse,
+    scores_of,
+)
+from keras_transformer.training.callbacks.bleu import BleuCallback
+from keras_transformer.training.callbacks.reporting import ProgressReport, TensorBoardReport
 from keras_transformer.training.config import TrainingConfig
+from keras_transformer.training.data.batches import Batches
+from keras_transformer.training.data.corpora import TrainingData
+from keras_transformer.training.data.token_cache import TokenCache
+from keras_transformer.training.optimizer import make_optimizer
+from keras_transformer.training.plan import Plan
 from keras_transformer.training.recipes import ConfigSource, load_config
-from keras_transformer.training.resuming import resumable_fit
+from keras_transformer.training.state.locking import locked
+from keras_transformer.training.state.resuming import resumable_fit
+from keras_transformer.training.state.run_folder import RunFolder
 from keras_transformer.training.strategies import Workers, default_strategy
-from keras_transformer.translator import Translator
+from keras_transformer.translator import Evaluator, Translator
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from keras_transformer.errors import InputError
+from keras_transformer.common.errors import InputError
 
 
 @functools.cache  # A process can join one cluster, and two strategies' all-reduces would collide.

@@ -11,10 +11,10 @@ import sentencepiece
 
 import keras_transformer as kt
 from benchmarks.speed.rows import BEAM_SIZE, TOY_SHAPE, Job, Row
+from keras_transformer.corpus.lines import read_lines
 from keras_transformer.export import export_saved_model
 from keras_transformer.export.ctranslate2_model import export_ctranslate2
-from keras_transformer.model import PRESETS
-from keras_transformer.text.lines import read_lines
+from keras_transformer.model.transformer import PRESETS
 from keras_transformer.text.vocabulary import Vocabulary
 
 _SPECIAL_IDS = 4  # Padding, unknown, start and end come first.

@@ -3,5 +3,6 @@
 from keras_transformer.decoding.beam_search import Hypotheses, beam_search
 from keras_transformer.decoding.rules import TokenRules
 from keras_transformer.decoding.sampling import sample
+from keras_transformer.decoding.scoring import score_labels
 
-__all__ = ["Hypotheses", "TokenRules", "beam_search", "sample"]
+__all__ = ["Hypotheses", "TokenRules", "beam_search", "sample", "score_labels"]

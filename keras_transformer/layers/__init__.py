@@ -1,19 +1,24 @@
 """The Transformer's layers, for use in any Keras model and on any backend."""
 
-from keras_transformer.layers.attention import MultiHeadAttention
+from keras_transformer.layers.attention import MultiHeadAttention, causal_mask
+from keras_transformer.layers.block import Cache
 from keras_transformer.layers.decoder import Decoder, DecoderLayer
 from keras_transformer.layers.embedding import PositionalEmbedding
 from keras_transformer.layers.encoder import Encoder, EncoderLayer
 from keras_transformer.layers.feed_forward import FeedForward
+from keras_transformer.layers.logits import Logits
 from keras_transformer.layers.positions import PositionEncoding
 
 __all__ = [
+    "Cache",
     "Decoder",
     "DecoderLayer",
     "Encoder",
     "EncoderLayer",
     "FeedForward",
+    "Logits",
     "MultiHeadAttention",
     "PositionEncoding",
     "PositionalEmbedding",
+    "causal_mask",
 ]

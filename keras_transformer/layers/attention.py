@@ -5,18 +5,17 @@ from typing import Any
 
 from keras import ops
 
-from keras_transformer.layers._base import (
+from keras_transformer.common.checks import check_positive, check_rate
+from keras_transformer.common.tensors import (
     Shape,
     Tensor,
-    WeightedLayer,
     as_rows,
-    check_positive,
-    check_rate,
     like_sequence,
     precise_dtype,
     register,
 )
-from keras_transformer.layers._projection import Projection
+from keras_transformer.layers.base import WeightedLayer
+from keras_transformer.layers.projection import Projection
 
 _MASKED_SCORE = -1e9  # Added in float32: it would overflow float16.
 

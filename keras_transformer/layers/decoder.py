@@ -5,9 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_transformer.layers._base import Shape, Tensor, register
-from keras_transformer.layers._block import Block, Cache
-from keras_transformer.layers._stack import Stack
+from keras_transformer.common.tensors import Shape, Tensor, register
+from keras_transformer.layers.block import Block, Cache
+from keras_transformer.layers.stack import Stack
 
 
 @register

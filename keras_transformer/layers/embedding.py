@@ -6,14 +6,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_transformer.layers._base import (
-    Layer,
-    Shape,
-    Tensor,
-    check_positive,
-    check_rate,
-    register,
-)
+from keras_transformer.common.checks import check_positive, check_rate
+from keras_transformer.common.tensors import Shape, Tensor, register
+from keras_transformer.layers.base import Layer
 from keras_transformer.layers.positions import PositionEncoding
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from keras import ops
 
-from keras_transformer.layers._base import Shape, Tensor, register
-from keras_transformer.layers._block import Block, Cache
-from keras_transformer.layers._stack import Stack
+from keras_transformer.common.tensors import Shape, Tensor, register
+from keras_transformer.layers.block import Block, Cache
+from keras_transformer.layers.stack import Stack
 
 
 @register

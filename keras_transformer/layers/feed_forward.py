@@ -4,16 +4,9 @@ from typing import Any
 
 import keras
 
-from keras_transformer.layers._base import (
-    Shape,
-    Tensor,
-    WeightedLayer,
-    as_rows,
-    check_positive,
-    check_rate,
-    like_sequence,
-    register,
-)
+from keras_transformer.common.checks import check_positive, check_rate
+from keras_transformer.common.tensors import Shape, Tensor, as_rows, like_sequence, register
+from keras_transformer.layers.base import WeightedLayer
 
 
 @register

@@ -6,14 +6,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_transformer.layers._base import (
-    Layer,
-    Shape,
-    Tensor,
-    check_positive,
-    precise_dtype,
-    register,
-)
+from keras_transformer.common.checks import check_positive
+from keras_transformer.common.tensors import Shape, Tensor, precise_dtype, register
+from keras_transformer.layers.base import Layer
 
 _LAYOUTS = ("interleaved", "halves")
 

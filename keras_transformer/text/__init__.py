@@ -1,8 +1,7 @@
-"""Reading parallel text as people have it. The tokenizer is in `text.tokenizer`."""
+"""Text to ids and back. Its modules need tensorflow-text, so they load only when they are named."""
 
-from keras_transformer.text._records import Record
-from keras_transformer.text.corpus import Corpus
-from keras_transformer.text.lines import read_lines
-from keras_transformer.text.screening import PairLimits, Screening, ScreeningReport
+from keras_transformer.common import old_paths
 
-__all__ = ["Corpus", "PairLimits", "Record", "Screening", "ScreeningReport", "read_lines"]
+__all__ = ["cleaning", "sentences", "tokenizer", "vocabulary", *old_paths.READER_NAMES_IN_TEXT]
+
+__getattr__ = old_paths.getattr_of(__name__)

@@ -10,11 +10,11 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer._files import read_versioned, write_bytes, write_versioned
-from keras_transformer.errors import InputError
-from keras_transformer.text._learning import learn
-from keras_transformer.text._renumbering import renumbered_model
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.files import read_versioned, write_bytes, write_versioned
 from keras_transformer.text.cleaning import as_strings
+from keras_transformer.text.learning import learn
+from keras_transformer.text.renumbering import renumbered_model
 from keras_transformer.text.vocabulary import Vocabulary
 
 __all__ = ["Tokenizer"]

@@ -11,7 +11,7 @@ import sentencepiece
 import tensorflow as tf
 import tensorflow_text
 
-from keras_transformer.errors import InputError
+from keras_transformer.common.errors import InputError
 from keras_transformer.text.cleaning import as_strings, clean, one_line
 
 _WORD_MARK = "▁"

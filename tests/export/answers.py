@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from keras_transformer._graph import SIGNATURE_INPUTS
+from keras_transformer.inference.graph import SIGNATURE_INPUTS
 
 
 def mixed_requests(pairs):

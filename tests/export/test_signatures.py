@@ -11,8 +11,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import keras_transformer as kt
-from keras_transformer._graph import NO_SCORE, SIGNATURE_INPUTS, TranslationGraph
-from keras_transformer._pieces import map_in_batches
+from keras_transformer.inference.graph import NO_SCORE, SIGNATURE_INPUTS, TranslationGraph
+from keras_transformer.inference.pieces import map_in_batches
 from keras_transformer.text.vocabulary import Vocabulary
 from tests.export.answers import answer, assert_same_answer, mixed_requests
 

@@ -3,10 +3,10 @@ import inspect
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.layers._block import _PLAIN_OPTIONS
+from keras_transformer.layers.block import _PLAIN_OPTIONS
 from keras_transformer.training import load_config
-from keras_transformer.training._sizing import sized
 from keras_transformer.training.config import ModelConfig
+from keras_transformer.training.recipes.sizing import sized
 
 
 @pytest.mark.parametrize(

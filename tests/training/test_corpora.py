@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.training import TfdsCorpus, load_config
-from keras_transformer.training._corpora import TrainingData
+from keras_transformer.training.data.corpora import TrainingData
 
 
 def read(overrides, recipe="general", **pairs):

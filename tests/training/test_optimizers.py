@@ -4,8 +4,8 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.training._optimizer import make_optimizer
 from keras_transformer.training.config import FitConfig
+from keras_transformer.training.optimizer import make_optimizer
 from tests.training.helpers import assert_same_weights, small_model, uneven_batch
 
 INPUTS, LABELS = uneven_batch()

@@ -2,8 +2,8 @@ import logging
 
 import pytest
 
-from keras_transformer.training._plan import Plan
 from keras_transformer.training.config import FitConfig
+from keras_transformer.training.plan import Plan
 
 
 def plan(devices=1, **settings):

@@ -16,7 +16,7 @@ import pytest
 import tensorflow as tf
 import yaml
 
-from keras_transformer.training._checkpoints import checkpoint_files, read_checkpoint
+from keras_transformer.training.state.checkpoints import checkpoint_files, read_checkpoint
 from tests.training import worker
 from tests.training.helpers import assert_same_weights, small_config
 

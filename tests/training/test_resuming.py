@@ -15,8 +15,12 @@ from keras_transformer.training import (
     average_checkpoints,
     resumable_fit,
 )
-from keras_transformer.training._checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from keras_transformer.training._locking import locked
+from keras_transformer.training.state.checkpoints import (
+    Checkpoint,
+    read_checkpoint,
+    write_checkpoint,
+)
+from keras_transformer.training.state.locking import locked
 from tests.training.helpers import assert_same_weights, small_model
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from keras_transformer.errors import InputError
-from keras_transformer.text.safe_yaml import read_yaml
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.safe_yaml import read_yaml
 from keras_transformer.training.config import TrainingConfig, merged
 
 _RECIPES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}

@@ -1,0 +1,47 @@
+"""The files beside the graph that TensorFlow Serving reads: warm-up records and batching."""
+
+from pathlib import Path
+
+import tensorflow as tf
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+from keras_transformer.inference import SIGNATURE_INPUTS
+
+WARMUP = Path("assets.extra", "tf_serving_warmup_requests")
+BATCHING = Path("batching_params.pbtxt")
+
+# The server prepares each signature on its first request. These only have to reach the search.
+_WARMUP_INPUTS = {
+    "text": ["A dog runs.", "Two men sit. A child sings.\nIt rains."],
+    "prefix": ["", "A"],
+    "translation": ["A dog runs.", "It rains."],
+}
+
+_BATCHING_PARAMETERS = """\
+# Read under --enable_batching --enable_per_model_batching_parameters.
+# There are no allowed_batch_sizes: the graph takes any size, and padding repeats a row's work.
+
+# The most rows in one request. A large one runs in parts of max_execution_batch_size.
+max_batch_size { value: 8192 }
+enable_large_batch_splitting { value: true }
+max_execution_batch_size { value: 128 }
+
+# How long a request waits for others to join it.
+batch_timeout_micros { value: 2000 }
+
+# Of each signature's queue. Past it, requests are answered UNAVAILABLE.
+max_enqueued_batches { value: 128 }
+"""
+
+
+def write_server_files(folder: Path) -> None:
+    (folder / BATCHING).write_text(_BATCHING_PARAMETERS, encoding="ascii")
+    (folder / WARMUP).parent.mkdir(exist_ok=True)
+    with tf.io.TFRecordWriter(str(folder / WARMUP)) as records:
+        for signature, inputs in SIGNATURE_INPUTS.items():
+            log = PredictionLog()
+            request = log.predict_log.request
+            request.model_spec.signature_name = signature
+            for name in inputs:
+                request.inputs[name].CopyFrom(tf.make_tensor_proto(_WARMUP_INPUTS[name]))
+            records.write(log.SerializeToString())

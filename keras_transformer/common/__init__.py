@@ -1,0 +1,13 @@
+"""Plumbing for the other packages, which import its modules one by one. None is public."""
+
+__all__ = [
+    "checks",
+    "errors",
+    "files",
+    "messages",
+    "old_paths",
+    "safe_json",
+    "safe_yaml",
+    "settings",
+    "tensors",
+]

@@ -1,0 +1,56 @@
+"""JSON from files that we did not write: bounded in size and depth, with plain errors."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.messages import listing
+
+__all__ = ["read_json"]
+
+MAX_NESTING = 64
+MAX_JSON_CHARACTERS = 50_000_000
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """The value in a JSON file.
+
+    Raises:
+        InputError: The file is missing, not JSON, past a limit, or has a key twice.
+    """
+    from keras_transformer.corpus.file import TextFile
+
+    text = TextFile(Path(path)).text(MAX_JSON_CHARACTERS)
+    try:
+        check_nesting(text)
+        return json.loads(text, object_pairs_hook=unique_keys)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}.") from None
+
+
+def check_nesting(text: str) -> None:
+    """Runs before the parser, which would recurse once for each level."""
+    if text.count("[") + text.count("{") <= MAX_NESTING:
+        return
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text):
+        depth += bool(token[1]) - bool(token[2])
+        if depth > MAX_NESTING:
+            raise ValueError(f"values are nested past the limit of {MAX_NESTING} levels")
+
+
+def unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(items)
+    if len(fields) < len(items):
+        seen = set()
+        for key, _ in items:
+            if key in seen:
+                raise ValueError(f"the key {listing([key])} is given twice")
+            seen.add(key)
+    return fields

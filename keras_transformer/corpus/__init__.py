@@ -1,0 +1,21 @@
+"""Reading parallel text as people have it."""
+
+from keras_transformer.corpus.bytes import open_file
+from keras_transformer.corpus.corpus import Corpus
+from keras_transformer.corpus.lines import arriving_lines, read_lines
+from keras_transformer.corpus.records import Record
+from keras_transformer.corpus.screening import PairLimits, Screening, ScreeningReport
+from keras_transformer.corpus.statistics import PairStatistics, describe_pairs
+
+__all__ = [
+    "Corpus",
+    "PairLimits",
+    "PairStatistics",
+    "Record",
+    "Screening",
+    "ScreeningReport",
+    "arriving_lines",
+    "describe_pairs",
+    "open_file",
+    "read_lines",
+]

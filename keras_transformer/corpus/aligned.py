@@ -1,0 +1,38 @@
+"""Two text files in which line n of one translates line n of the other."""
+
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.corpus.file import TextFile
+from keras_transformer.corpus.records import Record, tidy
+
+
+def read_aligned(sources: TextFile, targets: TextFile) -> Iterator[Record]:
+    rows = zip_longest(sources.lines(), targets.lines())
+    last = Record("", "", 0)
+    for line, (source, target) in enumerate(rows, 1):
+        if source is None or target is None:
+            break
+        last = Record(tidy(source), tidy(target), line)
+        yield last
+    else:
+        return
+
+    # Blank lines after the end of one file are harmless, unless they hide a missing line.
+    harmless = bool(last.source) == bool(last.target)
+    source_count = target_count = last.line
+    for source, target in chain([(source, target)], rows):  # noqa: B020
+        source_count += source is not None
+        target_count += target is not None
+        harmless = harmless and not tidy(source or target or "")
+    if not harmless:
+        raise InputError(
+            f"The files are not aligned: {sources.path} has {_lines(source_count)} and "
+            f"{targets.path} has {_lines(target_count)}. "
+            "Each line of one must translate the same line of the other."
+        )
+
+
+def _lines(count: int) -> str:
+    return f"{count} line{'s' * (count != 1)}"

@@ -1,0 +1,169 @@
+"""A parallel corpus on disk, in any of the forms that we read."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.messages import listing
+from keras_transformer.corpus.aligned import read_aligned
+from keras_transformer.corpus.columns import Choice
+from keras_transformer.corpus.decoding import codec_name
+from keras_transformer.corpus.file import TextFile
+from keras_transformer.corpus.jsonl import read_jsonl
+from keras_transformer.corpus.records import BadRows, Record
+from keras_transformer.corpus.table import read_table
+from keras_transformer.corpus.tmx import read_tmx
+
+__all__ = ["Corpus"]
+
+Format = Literal["tsv", "csv", "jsonl", "tmx"]
+
+_DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
+_DATA_SETTINGS = (
+    "source_column",
+    "target_column",
+    "format",
+    "delimiter",
+    "header",
+    "quoting",
+    "skip_bad_rows",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corpus:
+    """Says where a corpus is and how to read it. Each iteration streams it anew from disk.
+
+    Give `source` and `target`, or `data`. What is left at None is worked out from the file, and
+    where that would be a guess, reading raises an `InputError` that names the setting.
+
+    Example:
+        for source, target in Corpus(data=Path("memory.tmx"), source_lang="en", target_lang="de"):
+            print(source, target)
+
+    Attributes:
+        source: A text file with one sentence on each line.
+        target: Its translation, line for line.
+        data: A TSV, CSV, JSON Lines or TMX file that holds both sides.
+        source_lang: Picks the source among columns, keys or segments named for languages.
+        target_lang: The same for the target.
+        source_column: The source's column or key: its name, or its number counted from 1.
+        target_column: The same for the target.
+        encoding: The encoding of files that do not prove to be Unicode.
+        format: The format of `data`.
+        delimiter: The character between a table's cells, or "tab".
+        header: Whether a table has a header.
+        quoting: Whether quotes in a table enclose cells, or are plain text.
+        skip_bad_rows: Leave out malformed rows and JSON lines with a warning, and do not stop.
+    """
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    source: Path | None = None
+    target: Path | None = None
+    data: Path | None = None
+    source_lang: str | None = None
+    target_lang: str | None = None
+    source_column: int | str | None = None
+    target_column: int | str | None = None
+    encoding: str | None = None
+    format: Format | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    quoting: bool | None = None
+    skip_bad_rows: bool = False
+
+    def __post_init__(self) -> None:
+        for field in ("source", "target", "data"):
+            if (path := getattr(self, field)) is not None:
+                object.__setattr__(self, field, Path(os.path.expanduser(path)))  # noqa: PTH111
+        if not (self.source is None) == (self.target is None) == (self.data is not None):
+            raise InputError("A corpus needs either both a source and a target, or one data file.")
+        for setting in _DATA_SETTINGS if self.data is None else ():
+            if getattr(self, setting) != getattr(Corpus, setting):
+                flag = setting.replace("_", "-")
+                raise InputError(f"--{flag} applies to --data, not to aligned text files.")
+        if self.encoding is not None:
+            codec_name(self.encoding)
+        if self.format not in (None, *get_args(Format)):
+            raise InputError(
+                f"--format is one of {listing(get_args(Format))}: got {self.format!r}."
+            )
+        if self.delimiter is not None:
+            delimiter = _DELIMITER_WORDS.get(self.delimiter.lower(), self.delimiter)
+            if len(delimiter) != 1 or delimiter in '"\r\n ':
+                raise InputError(f'--delimiter is one character or "tab": got {delimiter!r}.')
+            object.__setattr__(self, "delimiter", delimiter)
+        for column in (self.source_column, self.target_column):
+            if re.fullmatch(r"0+|-\d+", str(column)):
+                raise InputError(f"Columns are counted from 1: got {column}.")
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(path for path in (self.source, self.target, self.data) if path is not None)
+
+    @property
+    def name(self) -> str:
+        """How messages refer to this corpus."""
+        return " + ".join(map(str, self.files))
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        """Yields every `(source, target)`, however empty or long."""
+        return (record[:2] for record in self.records())
+
+    def records(self) -> Iterator[Record]:
+        """Yields every pair with its line number.
+
+        Raises:
+            InputError: A file is damaged or ambiguous. Unequal line counts show only at the
+                end, so read a corpus through before relying on any of it.
+        """
+        files = [TextFile(path, self.encoding) for path in self.files]
+        if self.data is None:
+            yield from read_aligned(*files)
+        else:
+            yield from self._read_data(files[0])
+
+    def _read_data(self, file: TextFile) -> Iterator[Record]:
+        kind = self.format or _detect_format(file)
+        choice = Choice(
+            (self.source_column, self.target_column), (self.source_lang, self.target_lang)
+        )
+        bad_rows = BadRows(self.name, skip=self.skip_bad_rows)
+        if kind == "tmx":
+            # A TMX file's columns are its languages.
+            source, target = (
+                language or (None if column is None else str(column))
+                for language, column in zip(choice.languages, choice.columns, strict=True)
+            )
+            yield from read_tmx(file, source, target)
+        elif kind == "jsonl":
+            yield from read_jsonl(file, choice, bad_rows)
+        else:
+            delimiters = self.delimiter or {"tsv": "\t", "csv": ",;"}.get(kind, "\t,;")
+            yield from read_table(
+                file,
+                choice,
+                bad_rows,
+                delimiters=delimiters,
+                header=self.header,
+                quoting=self.quoting,
+            )
+        bad_rows.report()
+
+
+def _detect_format(file: TextFile) -> str:
+    """Goes by the first bytes, which need no decoding, and then by the name."""
+    head = next(file.byte_blocks(), b"")[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    if re.match(rb"\s*<(\?xml|!DOCTYPE|tmx)\b", head):
+        return "tmx"
+    if re.match(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:', head):
+        return "jsonl"
+    suffix = Path(file.path.name.lower().removesuffix(".gz")).suffix
+    # A .csv or .tsv name says little: spreadsheets put any delimiter into either.
+    formats = {".tmx": "tmx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+    return formats.get(suffix, "table")

@@ -1,0 +1,53 @@
+"""How a translator splits text and searches."""
+
+from typing import Annotated, Self
+
+import pydantic
+from pydantic import Field, PositiveInt
+
+from keras_transformer.common.settings import Settings
+
+__all__ = ["TranslationSettings"]
+
+_MOST = 10**8  # The graph counts in int32.
+
+_ABBREVIATIONS = """
+    Mr Mrs Ms Dr Prof Sr Jr St Mt Ft Gen Col Capt Lt Sgt Rev Hon Gov Sen Rep Inc Ltd Co Corp Ave
+    Blvd Rd Jan Feb Apr Aug Sep Sept Oct Okt Nov Dec Dez Ph.D etc vs cf approx dept incl vol pp al
+    Hr Fr Nr Str Abb Abs Mio Mrd Tel Dipl Ing bzw ca evtl ggf inkl sog usw vgl zzgl bspw geb
+    Mme Mlle MM Sra Srta Dra Ud Uds Sig Dott
+"""
+
+
+class TranslationSettings(Settings):
+    """The search's defaults are the paper's.
+
+    Attributes:
+        beam_size: How many hypotheses stay live. 1 is greedy decoding.
+        length_penalty: The alpha of ((5 + length) / 6)^alpha. Higher favours longer output.
+        extra_length: An output holds at most its source's tokens and this many more.
+        n_best: How many translations `nbest` gives. By default `beam_size`.
+        max_tokens: The most tokens in a source segment. A longer one is cut at a word boundary.
+        max_characters: A longer row is refused as `too_long`.
+        tokens_per_batch: About how many source tokens are worked on at once; it bounds memory.
+        parallel_batches: How many batches share those tokens, and run at once on a CPU's cores.
+        abbreviations: Words whose full stop ends no sentence, as written or capitalised.
+    """
+
+    beam_size: PositiveInt = 4
+    length_penalty: float = Field(default=0.6, ge=0, le=10)
+    extra_length: int = Field(default=50, ge=0, le=_MOST)
+    n_best: PositiveInt | None = None
+    max_tokens: int = Field(default=256, ge=4, le=_MOST)
+    max_characters: int = Field(default=10_000, ge=1, le=_MOST)
+    tokens_per_batch: int = Field(default=2048, ge=1, le=_MOST)
+    parallel_batches: int = Field(default=1, ge=1, le=1024)
+    abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
+        _ABBREVIATIONS.split()
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _n_best_fits_the_beam(self) -> Self:
+        if (self.n_best or 1) > self.beam_size:
+            raise ValueError(f"n_best ({self.n_best}) cannot exceed beam_size ({self.beam_size}).")
+        return self

@@ -1,0 +1,90 @@
+"""What all our layers share: checks of shapes, and settings handed to sublayers."""
+
+from typing import Any
+
+import keras
+
+from keras_transformer.common.tensors import Shape, Tensor
+
+
+class Layer(keras.layers.Layer):
+    """A layer that lets masks through and whose sublayers follow its policy."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_masking = True
+
+    def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
+        # Tracing `call` runs its checks on symbolic input too, and sees both return forms.
+        return keras.Operation.compute_output_spec(self, *args, **kwargs)
+
+    def _inherited(self, name: str) -> dict[str, Any]:
+        return {"name": name, "dtype": self.dtype_policy, "trainable": self.trainable}
+
+    def _dropout(self, rate: float, name: str = "dropout") -> keras.layers.Dropout:
+        return keras.layers.Dropout(rate, **self._inherited(name))
+
+    def _sequence_width(self, argument: str, shape: Shape) -> int:
+        if len(shape) != 3 or shape[-1] is None:
+            raise ValueError(
+                f"{type(self).__name__} expects `{argument}` of shape (batch, length, width), "
+                f"with a known width. Received shape {tuple(shape)}."
+            )
+        return shape[-1]
+
+    def _check_shape(
+        self, argument: str, tensor: Tensor, axes: str, expected: Shape, broadcasts: bool = False
+    ) -> None:
+        received = tuple(tensor.shape)
+        if len(received) != len(expected) or any(
+            None not in (size, wanted) and size != wanted and not (broadcasts and size == 1)
+            for size, wanted in zip(received, expected, strict=True)
+        ):
+            raise ValueError(
+                f"{type(self).__name__} expects `{argument}` of shape ({axes}) = "
+                f"{tuple(expected)}. Received shape {received}."
+            )
+
+
+class WeightedLayer(Layer):
+    """A layer that takes Keras' four arguments for kernels and biases."""
+
+    def __init__(
+        self,
+        *,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+        self.bias_initializer = keras.initializers.get(bias_initializer)
+        self.kernel_regularizer = keras.regularizers.get(kernel_regularizer)
+        self.bias_regularizer = keras.regularizers.get(bias_regularizer)
+
+    def _weighted(self, name: str) -> dict[str, Any]:
+        return {
+            **self._inherited(name),
+            "kernel_initializer": _fresh(self.kernel_initializer),
+            "bias_initializer": _fresh(self.bias_initializer),
+            "kernel_regularizer": self.kernel_regularizer,
+            "bias_regularizer": self.bias_regularizer,
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
+            "bias_initializer": keras.initializers.serialize(self.bias_initializer),
+            "kernel_regularizer": keras.regularizers.serialize(self.kernel_regularizer),
+            "bias_regularizer": keras.regularizers.serialize(self.bias_regularizer),
+        }
+
+
+def _fresh(initializer: Any) -> Any:
+    """A copy, since one initializer gives every kernel of a shape the same values."""
+    if isinstance(initializer, keras.Initializer):
+        return type(initializer).from_config(initializer.get_config())
+    return initializer

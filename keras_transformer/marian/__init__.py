@@ -1,5 +1,0 @@
-"""Pretrained Marian models, such as those of OPUS-MT, as translators of ours."""
-
-from keras_transformer.marian._importing import import_marian
-
-__all__ = ["import_marian"]

@@ -1,0 +1,229 @@
+"""The encoder-decoder of figure 1 in the paper."""
+
+from typing import Any, Self
+
+import keras
+from keras import ops
+
+from keras_transformer.common.checks import check_positive
+from keras_transformer.common.tensors import Tensor, register
+from keras_transformer.layers import (
+    Cache,
+    Decoder,
+    Encoder,
+    Logits,
+    PositionalEmbedding,
+    causal_mask,
+)
+from keras_transformer.model.token_model import TokenModel
+
+__all__ = ["Transformer"]
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "tiny": {"num_layers": 4, "d_model": 128, "num_heads": 4, "d_ff": 256, "dropout": 0.3},
+    "base": {"num_layers": 6, "d_model": 512, "num_heads": 8, "d_ff": 2048, "dropout": 0.1},
+    "big": {"num_layers": 6, "d_model": 1024, "num_heads": 16, "d_ff": 4096, "dropout": 0.3},
+}
+
+
+@register
+class Transformer(TokenModel):
+    """A functional model from `{"source": ids, "target": ids}` to logits.
+
+    Both inputs are (batch, length), padded with 0. "target" is the decoder's input: the start
+    token, then the labels without their last. The logits are (batch, target length, vocabulary).
+    The model also takes the packed batches of `keras_transformer.training.make_dataset`.
+
+    Args:
+        vocab_size: The number of ids.
+        num_layers, d_model, num_heads, d_ff, dropout: The paper's N, d_model, h, d_ff and P_drop.
+        num_decoder_layers: By default `num_layers`.
+        target_vocab_size: For a target vocabulary of its own; needs `share_embeddings=False`.
+        share_embeddings: Whether source and target use one embedding.
+        tie_output: Whether the target embedding's matrix is also the output projection.
+        output_bias: Whether the logits get a bias.
+        scale_embeddings: Whether embeddings are multiplied by √d_model.
+        pretrained_embeddings: An array (vocab_size, d_model) for the embeddings to start from.
+            With a `target_vocab_size`, only the source's do.
+        learned_positions, max_length, position_layout: See `layers.PositionEncoding`.
+        causal_encoder: Whether each source position sees only itself and those before it.
+        **options: Those of `layers.EncoderLayer`, such as `key_dim` and `norm_first`.
+
+    Example:
+        >>> model = Transformer(100, num_layers=1, d_model=16, num_heads=2, d_ff=32)
+        >>> ids = ops.array([[5, 6, 7]])
+        >>> tuple(model({"source": ids, "target": ids}).shape)
+        (1, 3, 100)
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        *,
+        num_layers: int = 6,
+        d_model: int = 512,
+        num_heads: int = 8,
+        d_ff: int = 2048,
+        dropout: float = 0.1,
+        num_decoder_layers: int | None = None,
+        target_vocab_size: int | None = None,
+        share_embeddings: bool = True,
+        tie_output: bool = True,
+        output_bias: bool = False,
+        scale_embeddings: bool = True,
+        pretrained_embeddings: Any = None,
+        learned_positions: bool = False,
+        max_length: int | None = None,
+        position_layout: str = "interleaved",
+        causal_encoder: bool = False,
+        name: str = "transformer",
+        dtype: Any = None,
+        trainable: bool = True,
+        **options: Any,
+    ) -> None:
+        check_positive(num_decoder_layers=num_decoder_layers, target_vocab_size=target_vocab_size)
+        if share_embeddings and target_vocab_size not in (None, vocab_size):
+            raise ValueError(
+                "A target vocabulary of its own needs `share_embeddings=False`. "
+                f"Received vocab_size={vocab_size} and target_vocab_size={target_vocab_size}."
+            )
+
+        def embedding(name: str, size: int, pretrained: Any) -> PositionalEmbedding:
+            return PositionalEmbedding(
+                size,
+                d_model,
+                dropout=dropout,
+                scale=scale_embeddings,
+                learned_positions=learned_positions,
+                max_length=max_length,
+                position_layout=position_layout,
+                pretrained=pretrained,
+                name=name,
+                dtype=dtype,
+            )
+
+        # Glorot's, at half the variance: smaller sublayers steady a post-norm stack early on.
+        half_glorot = keras.initializers.VarianceScaling(0.5, "fan_avg", "uniform")
+        options = {"kernel_initializer": half_glorot, **options}
+        options |= {"num_heads": num_heads, "d_ff": d_ff, "dropout": dropout, "dtype": dtype}
+        self.source_embedding = self.target_embedding = embedding(
+            "embedding" if share_embeddings else "source_embedding",
+            vocab_size,
+            pretrained_embeddings,
+        )
+        if not share_embeddings:
+            self.target_embedding = embedding(
+                "target_embedding",
+                target_vocab_size or vocab_size,
+                None if target_vocab_size else pretrained_embeddings,
+            )
+        self.encoder = Encoder(
+            num_layers=num_layers, causal=causal_encoder, name="encoder", **options
+        )
+        self.decoder = Decoder(
+            num_layers=num_layers if num_decoder_layers is None else num_decoder_layers,
+            name="decoder",
+            **options,
+        )
+        self.logits = Logits(
+            self.target_embedding, tied=tie_output, use_bias=output_bias, name="logits", dtype=dtype
+        )
+
+        inputs = {side: keras.Input((None,), dtype="int32", name=side) for side in _SIDES}
+        memory = self.encoder(self.source_embedding(inputs["source"]))
+        logits = self.logits(self.decoder(self.target_embedding(inputs["target"]), memory))
+        super().__init__(inputs=inputs, outputs=logits, name=name, trainable=trainable)
+        self.dtype_policy = self.encoder.dtype_policy  # `compile` reads it, to scale the loss.
+
+    @classmethod
+    def from_preset(cls, preset: str, *, vocab_size: int, **overrides: Any) -> Self:
+        """The shape "tiny", "base" or "big", with fresh weights and any argument overridden."""
+        if preset not in PRESETS:
+            raise ValueError(f"`preset` must be one of {tuple(PRESETS)}. Received {preset!r}.")
+        return cls(vocab_size, **{**PRESETS[preset], **overrides})
+
+    def call(
+        self, inputs: Any, training: bool | None = None, mask: Any = None, **kwargs: Any
+    ) -> Tensor:
+        if isinstance(inputs, dict) and "source_segments" in inputs:
+            return self._call_packed(inputs, training)
+        return super().call(inputs, training=training, mask=mask, **kwargs)
+
+    def _call_packed(self, inputs: dict[str, Tensor], training: bool | None) -> Tensor:
+        """The same layers on rows of several pairs, each marked by a segment number from 1."""
+        source, target = inputs["source_segments"], inputs["target_segments"]
+        memory = self.encoder(
+            self.source_embedding(inputs["source"], _positions(source), training=training),
+            attention_mask=_same_segment(source, source),
+            training=training,
+        )
+        x = self.decoder(
+            self.target_embedding(inputs["target"], _positions(target), training=training),
+            memory,
+            attention_mask=_same_segment(target, target),
+            cross_attention_mask=_same_segment(target, source),
+            training=training,
+        )
+        return self.logits(x)
+
+    def start_decoding(self, source: Tensor) -> tuple[list[Cache], list[Cache]]:
+        """Encodes ids (batch, length), and returns the `cache` and `context` for `decode_step`."""
+        memory = self.encoder(self.source_embedding(source, training=False), training=False)
+        context = self.decoder.project_memory(memory, ops.not_equal(source, 0))
+        return self.decoder.empty_cache(ops.shape(source)[0]), context
+
+    def decode_step(
+        self, ids: Tensor, position: Tensor, cache: list[Cache], context: list[Cache]
+    ) -> tuple[Tensor, list[Cache]]:
+        """From the ids (batch,) at `position`, the next token's logits and the grown cache."""
+        x = ops.expand_dims(ids, 1)
+        x = self.target_embedding(x, ops.convert_to_tensor(position), training=False)
+        x, cache = self.decoder.step(x, cache, context)
+        return ops.squeeze(self.logits(x), 1), cache
+
+    def attention_scores(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Weights "encoder", "decoder" and "cross", each (batch, layers, heads, queries, keys)."""
+        source = self.source_embedding(inputs["source"], training=False)
+        target = self.target_embedding(inputs["target"], training=False)
+        memory, encoder = self.encoder(source, return_attention_scores=True, training=False)
+        _, decoder = self.decoder(target, memory, return_attention_scores=True, training=False)
+        return {"encoder": encoder, "decoder": decoder["self"], "cross": decoder["cross"]}
+
+    def get_config(self) -> dict[str, Any]:
+        layers, embedding = self.encoder.get_config(), self.source_embedding.get_config()
+        shared = self.source_embedding is self.target_embedding
+        causal_encoder = layers.pop("causal")
+        from_embedding = (
+            "vocab_size",
+            "d_model",
+            "learned_positions",
+            "max_length",
+            "position_layout",
+        )
+        return {
+            **layers,
+            **{key: embedding[key] for key in from_embedding},
+            "num_decoder_layers": self.decoder.num_layers,
+            "target_vocab_size": None if shared else self.target_embedding.vocab_size,
+            "share_embeddings": shared,
+            "tie_output": self.logits.tied,
+            "output_bias": self.logits.use_bias,
+            "scale_embeddings": embedding["scale"],
+            "causal_encoder": causal_encoder,
+            "name": self.name,
+            "trainable": self.trainable,
+        }
+
+
+_SIDES = ("source", "target")
+
+
+def _same_segment(queries: Tensor, keys: Tensor) -> Tensor:
+    return ops.equal(ops.expand_dims(queries, 2), ops.expand_dims(keys, 1))
+
+
+def _positions(segments: Tensor) -> Tensor:
+    """Each token's position in its own segment, and 0 at padding."""
+    length = ops.shape(segments)[1]
+    earlier = ops.logical_and(_same_segment(segments, segments), causal_mask(length, length, -1))
+    return ops.where(segments > 0, ops.sum(ops.cast(earlier, "int32"), axis=-1), 0)

@@ -1,0 +1,87 @@
+"""The attention weights of one translation, with a label for each token."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+import tensorflow as tf
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.inference import TranslationGraph, TranslationSettings
+from keras_transformer.model import Transformer
+from keras_transformer.text.cleaning import as_strings, plain_spaces
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.text.vocabulary import Vocabulary
+from keras_transformer.translator.attention import Attention
+
+_BYTE_PIECE = re.compile(r"<0x[0-9A-F]{2}>")
+_WORD_MARK = "▁"
+
+
+class AttentionGraph(TranslationGraph):
+    """Keeps the ids that the search chose: encoding their text again may split it otherwise."""
+
+    def __init__(
+        self, model: Transformer, tokenizer: Tokenizer, settings: TranslationSettings
+    ) -> None:
+        super().__init__(model, tokenizer, settings)
+        inputs = [tf.TensorSpec([1, None], tf.int32), tf.TensorSpec([1], tf.int32)]
+        self._best_ids = tf.function(self._find_best_ids, input_signature=inputs, autograph=False)
+
+    def attention(self, text: str, translation: str | None) -> Attention:
+        source = self._encoded("text", text, self.tokenizer.source, self.max_source_tokens)
+        limit = min(len(source) + self.settings.extra_length, self.max_target_tokens)
+        source.append(self.tokenizer.source.end_id)
+        if translation is None:
+            target = [i for i in self._best_ids([source], [limit]).numpy().tolist() if i]
+        else:
+            vocabulary = self.tokenizer.target
+            target = self._encoded("translation", translation, vocabulary, self.max_target_tokens)
+
+        inputs = {"source": [source], "target": [[self.rules.start_id, *target]]}
+        scores = self.model.attention_scores({k: tf.constant(ids) for k, ids in inputs.items()})
+        labels = [*target, self.rules.end_id]
+        return Attention(
+            translation=self.tokenizer.decode(target),
+            source_tokens=token_labels(self.tokenizer.source.pieces[i] for i in source),
+            target_tokens=token_labels(self.tokenizer.target.pieces[i] for i in labels),
+            **{kind: tf.cast(weights[0], tf.float32).numpy() for kind, weights in scores.items()},
+        )
+
+    def _find_best_ids(self, source: tf.Tensor, max_lengths: tf.Tensor) -> tf.Tensor:
+        no_prefix = tf.zeros((1, 1), tf.int32)
+        return self._decode(source, max_lengths, no_prefix, tf.constant(1)).ids[0, 0]
+
+    def _encoded(self, name: str, text: str, vocabulary: Vocabulary, limit: int) -> list[int]:
+        if not isinstance(text, str):
+            raise TypeError(f"`{name}` must be one string. Received a {type(text).__name__}.")
+        strings = as_strings([text])
+        [ids] = vocabulary.encode(plain_spaces(strings) if name == "text" else strings).to_list()
+        if not 0 < len(ids) <= limit:
+            raise InputError(f"Expected a {name} of 1 to {limit} tokens. Received {len(ids)}.")
+        return ids
+
+
+def token_labels(pieces: Iterable[str]) -> list[str]:
+    """Each token as it reads: "·" marks one that continues a word, and "é 1/2" a byte."""
+    labels: list[str] = []
+    for are_bytes, run in itertools.groupby(pieces, lambda p: bool(_BYTE_PIECE.fullmatch(p))):
+        if are_bytes:
+            labels += _byte_labels(bytes(int(piece[3:5], 16) for piece in run))
+            continue
+        for piece in run:
+            continues = piece[0].isalnum() and labels and labels[-1][-1].isalnum()
+            text = piece.replace(_WORD_MARK, " ").strip() or "␣"
+            labels.append(f"·{text}" if continues else text)
+    return labels
+
+
+def _byte_labels(data: bytes) -> Iterator[str]:
+    for character in data.decode(errors="surrogateescape"):
+        own = character.encode(errors="surrogateescape")
+        if not character.isprintable():
+            yield from (f"<0x{byte:02X}>" for byte in own)
+        elif len(own) == 1:
+            yield character.strip() or "␣"
+        else:
+            yield from (f"{character} {n + 1}/{len(own)}" for n in range(len(own)))

@@ -1,0 +1,261 @@
+"""A model and its tokenizer, from text to text."""
+
+import functools
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import tensorflow as tf
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.inference import (
+    NO_SCORE,
+    Sampling,
+    SamplingGraph,
+    TranslationGraph,
+    TranslationSettings,
+)
+from keras_transformer.model import Transformer
+from keras_transformer.text.cleaning import as_strings
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator import storage
+from keras_transformer.translator.attention import Attention
+from keras_transformer.translator.attention_graph import AttentionGraph
+
+__all__ = ["Attention", "Translation", "Translator"]
+
+
+class Translation(NamedTuple):
+    """One result.
+
+    Attributes:
+        text: The translation.
+        score: Its length-penalised log-probability; for several sentences, the sum of theirs.
+        status: "ok", "unfinished" (the length limit came first) or "too_long" (refused).
+    """
+
+    text: str
+    score: float
+    status: str
+
+
+class Translator:
+    """Translates with the model's current weights, by the graph that an export holds.
+
+    Args:
+        model: A `Transformer`.
+        tokenizer: The one that it was trained with.
+        **settings: Any field of `TranslationSettings`, such as `beam_size`.
+
+    Attributes:
+        settings: The `TranslationSettings`.
+        metadata: What is known of the model, saved with it: "source_lang", "target_lang", and
+            "validation" (its scores).
+    """
+
+    def __init__(self, model: Transformer, tokenizer: Tokenizer, **settings: Any) -> None:
+        sizes = (model.source_embedding.vocab_size, model.target_embedding.vocab_size)
+        if sizes[0] < tokenizer.vocab_size or sizes[1] < tokenizer.target_vocab_size:
+            raise InputError(
+                f"The model has {sizes[0]} source and {sizes[1]} target ids, but the tokenizer has "
+                f"{tokenizer.vocab_size} and {tokenizer.target_vocab_size}."
+            )
+        self._model, self._tokenizer = model, tokenizer
+        self._settings = TranslationSettings.checked(settings)
+        self.metadata: dict[str, Any] = {}
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **settings: Any) -> "Translator":
+        """Opens a run folder, an exported version, or a base folder's newest version.
+
+        `settings` override the stored ones. An export's are fixed, and it has no `model`.
+        """
+        folder = storage.locate(Path(path))
+        description = storage.read_description(folder)
+        stored = TranslationSettings.checked(description.get("settings"))
+        if storage.is_export(folder):
+            translator: Translator = _ExportedTranslator(folder, stored)
+        else:
+            tokenizer = Tokenizer.load(folder / storage.TOKENIZER)
+            translator = cls(storage.load_model(folder), tokenizer, **dict(stored))
+        translator.metadata = description.get("metadata") or {}
+        return translator.with_settings(**settings)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a folder that `load` and the command open. The model is saved in float32."""
+        description = {"settings": self.settings.model_dump(), "metadata": self.metadata}
+        storage.save(Path(path), self.model, self.tokenizer, description)
+
+    @property
+    def model(self) -> Transformer:
+        return self._model
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._tokenizer
+
+    @property
+    def settings(self) -> TranslationSettings:
+        return self._settings
+
+    def with_settings(self, **settings: Any) -> "Translator":
+        """A translator on the same model, with those settings changed."""
+        values = dict(self.settings)
+        if "beam_size" in settings and (values["n_best"] or 0) > settings["beam_size"]:
+            values["n_best"] = None
+        changed = TranslationSettings.checked(values | settings)
+        if changed == self.settings:
+            return self
+        translator = Translator(self.model, self.tokenizer, **dict(changed))
+        translator.metadata = dict(self.metadata)
+        return translator
+
+    def translate(self, texts: Iterable[str], *, split: bool = True) -> list[str]:
+        """The translation of each text. One that is refused as too long is blank, with a warning.
+
+        With `split`, a text is translated sentence by sentence, and keeps its line breaks.
+        Without, each is one segment.
+        """
+        results = self.translate_with_scores(texts, split=split)
+        if refused := [i for i, result in enumerate(results) if result.status == "too_long"]:
+            warnings.warn(
+                f"Texts {refused} are over {self.settings.max_characters} characters, and were "
+                "not translated.",
+                stacklevel=2,
+            )
+        return [result.text for result in results]
+
+    def translate_with_scores(
+        self, texts: Iterable[str], *, split: bool = True
+    ) -> list[Translation]:
+        """As `translate`, with each result's score and status."""
+        return _translations(self._run("serving_default" if split else "segments", text=texts))
+
+    def nbest(self, texts: Iterable[str]) -> list[list[Translation]]:
+        """For each segment, up to `settings.n_best` translations, best first.
+
+        They share one status, which is "unfinished" if any of them is.
+        """
+        out = self._run("nbest", text=texts)
+        return [
+            [
+                Translation(text.decode(), score, status.decode())
+                for rank, (text, score) in enumerate(zip(row, scores, strict=True))
+                if rank == 0 or score > NO_SCORE
+            ]
+            for row, scores, status in zip(
+                out["translations"], out["scores"], out["status"], strict=True
+            )
+        ]
+
+    def complete(self, texts: Iterable[str], prefixes: Iterable[str]) -> list[Translation]:
+        """For each segment, the best translation that starts with the words of its prefix."""
+        return _translations(self._run("complete", text=texts, prefix=prefixes))
+
+    def score(self, texts: Iterable[str], translations: Iterable[str]) -> list[Translation]:
+        """Each given translation of a segment, with the score that the search would give it."""
+        given = _listed("translations", translations)
+        out = self._run("score", text=texts, translation=given)
+        rows = zip(given, out["score"], out["status"], strict=True)
+        return [Translation(text, score, status.decode()) for text, score, status in rows]
+
+    def sample(
+        self,
+        texts: Iterable[str],
+        *,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        split: bool = True,
+    ) -> list[Translation]:
+        """For each text, a translation drawn at random by one of keras-nlp's samplers.
+
+        Args:
+            top_k: Draws among this many likeliest tokens.
+            top_p: Draws among the fewest likeliest tokens that hold more than this probability.
+                With `top_k` too, the stricter one holds.
+            temperature: Divides the logits first. Lower is nearer to greedy decoding.
+            seed: The same seed and list of texts give the same results.
+            split: As for `translate`.
+        """
+        asked = {"top_k": top_k, "top_p": top_p, "temperature": temperature, "seed": seed}
+        sampling = Sampling.checked(asked)
+        graph = self._sampling_graphs(sampling.model_copy(update={"seed": None}))
+        signature = graph.signatures["serving_default" if split else "segments"]
+        with graph.seeded(sampling.seed):
+            return _translations(_call(signature, text=texts))
+
+    def attention(self, text: str, *, translation: str | None = None) -> Attention:
+        """Every head's weights for one segment and its translation, by default the best one."""
+        return self._attention_graph.attention(text, translation)
+
+    @functools.cached_property
+    def _sampling_graphs(self) -> Callable[[Sampling], SamplingGraph]:
+        """From the sampling settings to their graph. The last few stay traced."""
+        parts = (self.model, self.tokenizer, self.settings)
+        return functools.lru_cache(maxsize=4)(functools.partial(SamplingGraph, *parts))
+
+    @functools.cached_property
+    def _attention_graph(self) -> AttentionGraph:
+        return AttentionGraph(self.model, self.tokenizer, self.settings)
+
+    @functools.cached_property
+    def _signatures(self) -> Mapping[str, Any]:
+        return TranslationGraph(self.model, self.tokenizer, self.settings).signatures
+
+    def _run(self, signature: str, **inputs: Iterable[str]) -> dict[str, list[Any]]:
+        return _call(self._signatures[signature], **inputs)
+
+
+class _ExportedTranslator(Translator):
+    """Runs a SavedModel's signatures, and refuses what needs the Keras model."""
+
+    def __init__(self, folder: Path, settings: TranslationSettings) -> None:
+        self._folder, self._settings = folder, settings
+        try:
+            self._saved_model = tf.saved_model.load(str(folder))
+        except (
+            Exception
+        ) as error:  # Protobuf, the checkpoint reader and the loader each have their own.
+            reason = str(error).strip().partition("\n")[0][:200]
+            raise InputError(f"The export at {folder} is damaged: {reason}") from error
+        self._signatures = self._saved_model.signatures
+
+    @property
+    def model(self) -> NoReturn:
+        self._refuse()
+
+    @property
+    def tokenizer(self) -> NoReturn:
+        self._refuse()
+
+    def _refuse(self) -> NoReturn:
+        raise InputError(
+            f"{self._folder} is an export: its search settings are fixed, and it holds no Keras "
+            "model or tokenizer. Use the run folder that it was made from."
+        )
+
+
+def _call(signature: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, list[Any]]:
+    columns = {name: _listed(name, texts) for name, texts in inputs.items()}
+    counts = {name: len(texts) for name, texts in columns.items()}
+    if len(set(counts.values())) > 1:
+        raise InputError(f"Expected as many of each input. Received {counts}.")
+    outputs = signature(**{name: as_strings(texts) for name, texts in columns.items()})
+    return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
+
+
+def _listed(name: str, texts: Iterable[str]) -> list[Any]:
+    if isinstance(texts, str | bytes):
+        raise TypeError(
+            f"`{name}` must be a list of strings. Received one string: put it in a list."
+        )
+    return list(texts.numpy() if isinstance(texts, tf.Tensor) else texts)
+
+
+def _translations(out: dict[str, list[Any]]) -> list[Translation]:
+    rows = zip(out["translation"], out["score"], out["status"], strict=True)
+    return [Translation(text.decode(), score, status.decode()) for text, score, status in rows]

@@ -1,0 +1,144 @@
+import pytest
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.corpus import Corpus
+from tests.corpus.forms import PAIRS, as_jsonl, as_tmx, write
+
+LANGUAGES = {"source_lang": "en", "target_lang": "de"}
+GOOD_LINE = '{"source": "a", "target": "b"}\n'
+
+
+def read(folder, content, **settings):
+    return list(Corpus(data=write(folder, "corpus", content), **settings))
+
+
+@pytest.mark.parametrize(
+    ("keys", "settings"),
+    [
+        (("SRC", "Tgt"), {}),
+        (("source", "translation"), {}),
+        (("en-US", "DE"), LANGUAGES),
+        (("en", "de"), {"target_lang": "de"}),
+        (("q", "a"), {"source_column": "q", "target_column": "a"}),
+    ],
+)
+def test_json_keys_are_chosen_by_name_not_order(tmp_path, keys, settings):
+    objects = [{"id": 7, keys[1]: target, keys[0]: source} for source, target in PAIRS]
+    assert read(tmp_path, as_jsonl(objects, ensure_ascii=True), **settings) == PAIRS
+
+
+def test_json_keys_may_be_spelt_differently_from_line_to_line(tmp_path):
+    text = as_jsonl([{"en": "a", "de": "b"}, {"EN": "c", "de-AT": "d"}])
+    assert read(tmp_path, text, **LANGUAGES) == [("a", "b"), ("c", "d")]
+
+
+def test_json_numbers_stay_as_written_and_missing_values_are_empty(tmp_path):
+    text = '{"source": "a"}\n{"source": 1.50, "target": null}\n{"source": NaN, "target": 7}\n'
+    assert read(tmp_path, text) == [("a", ""), ("1.50", ""), ("", "7")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"translation": {"de": "a", "en": "b"}}', '"de", "en".*--source-lang'),
+        ('[{"source": "a", "target": "b"}]', "not JSON Lines"),
+        (GOOD_LINE + '{"source": "a", ', "line 2: not valid JSON"),
+        (GOOD_LINE + '["a", "b"]', "line 2: not a JSON object"),
+        (GOOD_LINE + '{"source": ["a"], "target": "b"}', 'line 2: .*"source" is not text'),
+        (GOOD_LINE + '{"source": "\\ud83d", "target": "b"}', "line 2: .*surrogate"),
+        (GOOD_LINE + '{"source": "a", "source": "b"}', "line 2: .*twice"),
+        pytest.param(GOOD_LINE + '{"source": ' + "[" * 100_000, "line 2: .*nested", id="deep"),
+    ],
+)
+def test_bad_json_lines_are_refused_with_the_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_a_bad_json_line_is_skipped_on_request(tmp_path):
+    assert read(tmp_path, f"{GOOD_LINE}oops\n{GOOD_LINE}", skip_bad_rows=True) == [("a", "b")] * 2
+
+
+def test_tmx_takes_its_direction_from_its_header(tmp_path):
+    text = as_tmx([(t, s) for s, t in PAIRS], ("de-DE", "EN-us"), source="en-US")
+    assert read(tmp_path, text) == PAIRS
+    assert read(tmp_path, text, target_lang="en") == [(t, s) for s, t in PAIRS]
+
+
+def test_tmx_languages_are_picked_among_several_and_regions_told_apart(tmp_path):
+    text = as_tmx([("color", "Farbe", "colour")], ("en-US", "de", "en-GB"))
+    assert read(tmp_path, text, source_lang="en_gb", target_lang="de") == [("colour", "Farbe")]
+    assert read(tmp_path, text, source_lang="en-US", target_lang="en-GB") == [("color", "colour")]
+    with pytest.raises(InputError, match="full tags"):
+        read(tmp_path, text, **LANGUAGES)
+
+
+@pytest.mark.parametrize(
+    "segment",
+    [
+        'A <bpt i="1">&lt;b&gt;</bpt>big<ept i="1">&lt;/b&gt;</ept> dog',
+        'A <hi type="b">big</hi> <ph>{1}<sub>note</sub></ph> dog<it pos="end">}</it>',
+        "A big<ph>&lt;br/&gt;</ph>dog",
+        "\n    A big\n    <![CDATA[dog]]>\n  ",
+    ],
+)
+def test_inline_markup_in_tmx_is_left_out(tmp_path, segment):
+    assert read(tmp_path, as_tmx([(segment, "Hund")], markup=True)) == [("A big dog", "Hund")]
+
+
+def test_a_tmx_unit_without_a_translation_has_an_empty_side_and_its_line(tmp_path):
+    path = write(tmp_path, "a.tmx", as_tmx([("a", "b"), ("c",)]))
+    assert list(Corpus(data=path).records()) == [("a", "b", 2), ("c", "", 3)]
+
+
+def test_tmx_is_read_in_the_encoding_that_it_declares(tmp_path):
+    prologue = '<?xml version="1.0" encoding="Shift_JIS"?>'
+    text = as_tmx([("dog", "犬です")], ("en", "ja"), prologue=prologue)
+    assert read(tmp_path, text.encode("shift_jis")) == [("dog", "犬です")]
+
+
+def test_a_doctype_is_not_loaded_and_plain_entities_work(tmp_path):
+    dtd = write(tmp_path, "tmx14.dtd", '<!ENTITY eacute "LOADED">')
+    prologue = f'<!DOCTYPE tmx SYSTEM "{dtd.as_uri()}" [<!ENTITY co "Acme">]>'
+    text = as_tmx([("&co; caf&eacute;", "b")], prologue=prologue, markup=True)
+    assert read(tmp_path, text) == [("Acme café", "b")]
+
+
+def test_an_external_entity_is_refused(tmp_path):
+    other = write(tmp_path, "other.txt", "other text")
+    prologue = f'<!DOCTYPE tmx [<!ENTITY e SYSTEM "{other.as_uri()}">]>'
+    with pytest.raises(InputError, match="never fetched"):
+        read(tmp_path, as_tmx([("&e;", "b")], prologue=prologue, markup=True))
+
+
+def _with(segment, declarations=""):
+    prologue = f'<!DOCTYPE tmx SYSTEM "tmx14.dtd" [{declarations}]>'
+    return as_tmx([(segment, "b")], prologue=prologue, markup=True)
+
+
+BAD_TMX = {
+    "entities of entities": (_with("&b;", '<!ENTITY a "x"><!ENTITY b "&a;&a;">'), "limit"),
+    "disguised entities": (_with("&b;", '<!ENTITY a "x"><!ENTITY b "&#38;a;">'), "limit"),
+    "long entity": (_with("&a;", f'<!ENTITY a "{"x" * 1001}">'), "limit"),
+    "repeated entity": (_with("&a;" * 2000, f'<!ENTITY a "{"x" * 1000}">'), "limit"),
+    "undefined entity": (_with("&what;"), "not defined"),
+    "deep nesting": (_with("<hi>" * 100), "nested past the limit"),
+    "endless comment": (_with("<!--" + "x" * 2_000_000), "limit"),
+    "endless unit": (as_tmx([["a"] * 1001], ["en"] * 1001), "limit"),
+    "cut short": (as_tmx(PAIRS)[:-30], "line 7: .*cut short"),
+    "other xml": ('<?xml version="1.0"?><xliff/>', "not TMX"),
+    "no direction": (as_tmx(PAIRS, source="*all*"), '"en", "de".*--source-lang'),
+    "three languages": (as_tmx([("a", "b", "c")], ("en", "de", "fr")), "--target-lang"),
+}
+
+
+@pytest.mark.parametrize("case", BAD_TMX)
+def test_bad_tmx_is_refused_with_the_cause(tmp_path, case):
+    text, message = BAD_TMX[case]
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_an_absent_tmx_language_is_refused_naming_those_present(tmp_path):
+    with pytest.raises(InputError, match='it has "en", "de"'):
+        read(tmp_path, as_tmx(PAIRS), source_lang="en", target_lang="fr")

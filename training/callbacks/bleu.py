@@ -1,0 +1,52 @@
+"""BLEU and chrF during `fit`."""
+
+from typing import Any
+
+import keras
+
+from keras_transformer.training.data.token_cache import text_pairs
+from keras_transformer.training.strategies import Workers
+from keras_transformer.translator import Evaluation, Evaluator, Translator
+
+
+class BleuCallback(keras.callbacks.Callback):
+    """After each epoch, translates `pairs` and adds "val_bleu" and "val_chrf" to the logs.
+
+    List it before the callbacks that monitor those, and give them `mode="max"`.
+
+    Args:
+        translator: One around the model that is being trained.
+        pairs: (source, reference) strings.
+        target_lang, tokenize: Choose sacreBLEU's tokenizer, as for `evaluation.Evaluator`.
+
+    Attributes:
+        latest: The last `Evaluation`, with its translations. Of several workers, the chief has it.
+    """
+
+    def __init__(
+        self,
+        translator: Translator,
+        pairs: Any,
+        *,
+        target_lang: str | None = None,
+        tokenize: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.translator = translator
+        self.evaluator = Evaluator(
+            text_pairs(pairs),
+            target_lang=target_lang or translator.metadata.get("target_lang"),
+            tokenize=tokenize,
+        )
+        self.latest: Evaluation | None = None
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._workers = Workers(self.model.distribute_strategy)
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        # All workers take the chief's scores, so that all stop early or none does.
+        if self._workers.is_chief:
+            self.latest = self.evaluator(self.translator)
+        scores = (self.latest.bleu, self.latest.chrf) if self.latest else (0.0, 0.0)
+        if logs is not None:
+            logs["val_bleu"], logs["val_chrf"] = self._workers.from_chief(scores).tolist()

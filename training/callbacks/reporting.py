@@ -1,0 +1,121 @@
+"""What a run shows while it trains: progress on standard error, and TensorBoard logs."""
+
+import datetime
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from keras_transformer.training.callbacks.bleu import BleuCallback
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LINES = 30
+_SAMPLES = 5
+
+
+def _rate(model: keras.Model) -> float:
+    return float(getattr(model.optimizer, "inner_optimizer", model.optimizer).learning_rate)
+
+
+class ProgressReport(keras.callbacks.Callback):
+    """A bar on a terminal, and elsewhere a line now and then. Each validation gets a line."""
+
+    def __init__(self, steps: int, steps_per_pass: int, tokens_per_step: float) -> None:
+        super().__init__()
+        self._steps, self._steps_per_pass, self._tokens_per_step = (
+            steps,
+            steps_per_pass,
+            tokens_per_step,
+        )
+        columns = BarColumn(bar_width=12), TextColumn("{task.description}")
+        console = Console(stderr=True)
+        self.bar = Progress(
+            *columns, console=console, transient=True, disable=not console.is_terminal
+        )
+        self._task = self.bar.add_task("Building the training step", total=steps)
+        self._timed_steps, self._seconds_in_steps = -1, 0.0
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._step_began = time.monotonic()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        now = time.monotonic()
+        self._timed_steps += 1
+        if not self._timed_steps:  # The first step builds the graph, and says nothing of speed.
+            self._began, self._next_line = now, now + 5
+            return
+        self._seconds_in_steps += now - self._step_began
+        if not self.bar.disable:
+            self.bar.update(self._task, completed=logs["step"], description=self._describe(logs))
+        elif now >= self._next_line:
+            self._next_line = now + _SECONDS_BETWEEN_LINES
+            logger.info(self._describe(logs))
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        logger.info(
+            f"{self._describe(logs)} | epoch {logs['step'] / self._steps_per_pass:.1f}  validation "
+            f"loss {logs['val_loss']:.3f}  BLEU {logs['val_bleu']:.2f}  chrF {logs['val_chrf']:.2f}"
+        )
+
+    def _describe(self, logs: dict[str, Any]) -> str:
+        text = f"step {logs['step']}/{self._steps}  loss {logs['loss']:.3f}"
+        text += f"  rate {_rate(self.model):.1e}"
+        if self._timed_steps < 1:
+            return text
+        speed = self._tokens_per_step * self._timed_steps / self._seconds_in_steps
+        seconds_per_step = (time.monotonic() - self._began) / self._timed_steps
+        left = datetime.timedelta(seconds=round(seconds_per_step * (self._steps - logs["step"])))
+        return f"{text}  {speed:,.0f} tokens/s  {left} left"
+
+
+class TensorBoardReport(keras.callbacks.Callback):
+    """Curves and sample translations by step. Keras' own callback counts anew after a resume."""
+
+    def __init__(self, folder: Path, bleu: BleuCallback) -> None:
+        super().__init__()
+        self._folder, self._bleu = folder, bleu
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        step = logs["step"]
+        with self._writers["train"].as_default(step):
+            tf.summary.scalar("learning_rate", _rate(self.model))
+            for name, value in logs.items():
+                if name != "step" and not name.startswith("val_"):
+                    tf.summary.scalar(name, value)
+        with self._writers["validation"].as_default(step):
+            for name, value in logs.items():
+                if name.startswith("val_"):
+                    tf.summary.scalar(name.removeprefix("val_"), value)
+            tf.summary.text("samples", self._samples())
+        for writer in self._writers.values():
+            writer.flush()
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        names = ("train", "validation")
+        self._writers = {n: tf.summary.create_file_writer(str(self._folder / n)) for n in names}
+
+    def on_train_end(self, logs: Any = None) -> None:
+        for writer in self._writers.values():
+            writer.close()
+
+    def _samples(self) -> str:
+        assert self._bleu.latest is not None
+        lines = []
+        rows = zip(
+            self._bleu.evaluator.pairs[:_SAMPLES], self._bleu.latest.translations, strict=False
+        )
+        for (source, reference), translation in rows:
+            lines += [
+                f"source:      {source}",
+                f"translation: {translation}",
+                f"reference:   {reference}",
+                "",
+            ]
+        # Indented, so that TensorBoard shows it as it is and not as Markdown.
+        return "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())

@@ -1,0 +1,1 @@
+"""From corpora to batches of ids."""

@@ -1,0 +1,136 @@
+"""What a run stores beside its translator, and whether a command may continue it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.files import read_versioned, write_bytes, write_versioned
+from keras_transformer.common.safe_yaml import read_yaml
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training.config import TrainingConfig
+from keras_transformer.training.state.checkpoints import checkpoint_files
+from keras_transformer.translator import storage
+
+_FORMAT_VERSION = 1
+
+# These leave the updates as they would have been, or are how one gets out of a divergence.
+# Where the data lies may change too: its digest decides.
+_MAY_CHANGE = (
+    *(f"data.{key}" for key in ("train", "valid", "dir", "download")),
+    *(
+        f"training.{key}"
+        for key in (
+            *("max_steps", "max_epochs", "patience", "validate_every", "average_last"),
+            *("checkpoint_every", "keep_checkpoints", "tokens_per_pass", "xla"),
+            *("peak_rate", "warmup_steps", "cooldown_after", "clip_norm"),
+            *("consistency", "consistency_after"),
+        )
+    ),
+    "translation",
+)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoints, self.logs, self.cache = (
+            path / "checkpoints",
+            path / "logs",
+            path / "cache",
+        )
+        self._config, self._record = path / "config.yaml", path / "run.json"
+
+    def check_is_ours(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Name a folder for the run.")
+        names = [path.name for path in self.path.glob("*")]
+        has_files = any(not re.fullmatch(r"\..*|.*\.log|lost\+found", name) for name in names)
+        if has_files and not self._record.exists():
+            hint = f" To fine-tune its model, add --from {self.path}." * (
+                storage.DESCRIPTION in names
+            )
+            raise InputError(
+                f"{self.path} is neither empty nor a training run. Name another folder.{hint}"
+            )
+
+    @property
+    def has_checkpoint(self) -> bool:
+        return bool(checkpoint_files(self.checkpoints))
+
+    @property
+    def has_trained(self) -> bool:
+        """Until it has, a run holds nothing of worth, and starts afresh with any settings."""
+        return self.has_checkpoint or (self.path / storage.MODEL).exists()
+
+    def start(
+        self,
+        config: TrainingConfig,
+        tokenizer: Tokenizer,
+        digests: dict[str, str],
+        model: dict[str, Any],
+    ) -> None:
+        write_versioned(self._record, _FORMAT_VERSION, {"digests": digests, "model": model})
+        tokenizer.save(self.path / storage.TOKENIZER)
+        self.write_config(config)
+
+    def write_config(self, config: TrainingConfig) -> None:
+        text = yaml.safe_dump(
+            config.model_dump(mode="json"),
+            sort_keys=False,
+            allow_unicode=True,
+            default_flow_style=False,
+        )
+        write_bytes(self._config, text.encode())
+
+    def record(self) -> dict[str, Any]:
+        """ "digests" of the text that the run is on, and the "model"'s Keras configuration."""
+        return read_versioned(self._record, _FORMAT_VERSION)
+
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.load(self.path / storage.TOKENIZER)
+
+    def completed(self, given: TrainingConfig) -> TrainingConfig:
+        """The given settings, on top of the stored ones if there are any."""
+        return self._stored().overridden_by(given.given()) if self._config.exists() else given
+
+    def continued(self, given: TrainingConfig) -> TrainingConfig:
+        """The stored configuration with the given settings, if those are harmless to change."""
+        stored = self._stored()
+        config = stored.overridden_by(given.given())
+        before, now = (dict(_flat(c.model_dump(mode="json"))) for c in (stored, config))
+        refused = [
+            f"{key} was {before.get(key)} and is now {value}"
+            for key, value in now.items()
+            if value != before.get(key)
+            and not f"{key}.".startswith(tuple(f"{k}." for k in _MAY_CHANGE))
+        ]
+        if refused:
+            raise InputError(
+                f"The run in {self.path} cannot go on with other settings: {'; '.join(refused)}. "
+                "Name another folder for a new run."
+            )
+        return config
+
+    def check_same_text(self, digests: dict[str, str]) -> None:
+        for kind, digest in self.record()["digests"].items():
+            if digests[kind] != digest:
+                raise InputError(
+                    f"The {kind} corpus has changed since the run in {self.path} began. To train "
+                    f"its model on new data, name another folder and add --from {self.path}."
+                )
+
+    def _stored(self) -> TrainingConfig:
+        self.record()  # A newer format is named before its settings can confuse.
+        return TrainingConfig.checked(read_yaml(self._config))
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
