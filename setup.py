@@ -60,6 +60,7 @@ setup(
             "hypothesis>=6.100",
             "ruff>=0.17,<0.18",
             "mypy>=2,<3",
+            "import-linter>=2.5,<3",
             "types-PyYAML",
         ],
     },

@@ -19,14 +19,13 @@ def demo(
 ) -> None:
     """Train, evaluate and export a small model on a synthetic corpus, offline."""
     from keras_transformer import InputError, Translator, export, training
-    from keras_transformer.training.data.grammar import synthetic_pairs
     from keras_transformer.translator import Evaluator
 
     logger.info(
         "This corpus is synthetic: a small English-German grammar makes it. The pipeline is the "
         "real one, but the model will know only that grammar's few dozen words."
     )
-    pairs = iter(synthetic_pairs(sum(_SIZES.values())))
+    pairs = iter(training.synthetic_pairs(sum(_SIZES.values())))
     splits = {name: [next(pairs) for _ in range(size)] for name, size in _SIZES.items()}
     corpus = out / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ from keras_transformer.training.callbacks.averaging import MovingAverage, averag
 from keras_transformer.training.callbacks.bleu import BleuCallback
 from keras_transformer.training.config import TrainingConfig
 from keras_transformer.training.data.batches import Batches, make_dataset
+from keras_transformer.training.data.grammar import synthetic_pairs
 from keras_transformer.training.data.tfds import TfdsCorpus
 from keras_transformer.training.recipes import load_config
 from keras_transformer.training.run import average_run, train
@@ -25,6 +26,7 @@ __all__ = [
     "load_config",
     "make_dataset",
     "resumable_fit",
+    "synthetic_pairs",
     "train",
 ]
 
