@@ -77,6 +77,8 @@ def translate(
         raise InputError(
             "Sampling, --n-best and --prefixes exclude each other, and sampling has no beam."
         )
+    if scores and n_best:
+        raise InputError("--n-best writes the scores already. Leave out --scores.")
     translator = Translator.load(model, **given(beam_size=beam_size, length_penalty=length_penalty))
     unused_prefixes: Iterator[str] = iter(())
 

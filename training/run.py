@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.model import Perplexity, TokenAccuracy, TokenCrossentropy, Transformer
-from keras_transformer.training.beginning import begin, with_inherited_languages
+from keras_transformer.training.beginning import begin
 from keras_transformer.training.callbacks.averaging import MovingAverage, average_checkpoints
 from keras_transformer.training.callbacks.best import (
     KeepBest,

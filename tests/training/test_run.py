@@ -219,8 +219,23 @@ def test_fine_tuning_starts_from_the_trained_weights_and_tokenizer(
     assert tuned.model.get_config()["dropout"] == 0.25
     assert_same_weights(tuned.model.get_weights(), translator.model.get_weights(), atol=1e-5)
 
-    with pytest.raises(kt.InputError, match=r"'model.d_ff' cannot be 7 when fine-tuning"):
-        train(load_config(config, {"model.d_ff": 7}), tmp_path / "other", pairs=dataset)
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("model.d_ff", 7),
+        ("model.preset", "base"),
+        ("tokenizer.vocab_size", 8000),
+        ("tokenizer.model_type", "unigram"),
+    ],
+)
+def test_fine_tuning_refuses_a_setting_that_could_do_nothing(
+    saved_translator, pairs, tmp_path, key, value
+):
+    config = load_config({"init_from": saved_translator}, {key: value})
+    with pytest.raises(kt.InputError, match=f"'{key}'"):
+        train(config, tmp_path / "run", pairs=pairs[:20])
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.slow

@@ -1,0 +1,58 @@
+"""What a run takes over from the translator that it fine-tunes."""
+
+from pathlib import Path
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.model import Transformer
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training.config import ModelConfig, TrainingConfig
+from keras_transformer.training.state.run_folder import RunFolder
+from keras_transformer.translator import Translator, storage
+
+_DROPOUTS = ("dropout", "attention_dropout", "ffn_dropout")
+
+
+def with_inherited_languages(config: TrainingConfig) -> TrainingConfig:
+    """A fine-tuned model's languages choose among a corpus', unless the user has chosen."""
+    if not config.init_from:
+        return config
+    metadata = storage.read_description(storage.locate(config.init_from)).get("metadata") or {}
+    return config.with_defaults(
+        {"data": {k: metadata.get(k) for k in ("source_lang", "target_lang")}}
+    )
+
+
+def from_trained(
+    config: TrainingConfig, path: Path
+) -> tuple[TrainingConfig, Tokenizer, Transformer]:
+    """The configuration filled in from the translator at `path`, its tokenizer and its model."""
+    trained, given = Translator.load(path), config.given()
+    keras_config = trained.model.get_config()
+    architecture = {k: v for k, v in keras_config.items() if k in ModelConfig.model_fields}
+    asked = {key: value for key, value in given.get("model", {}).items() if value is not None}
+    dropouts = {key: asked.pop(key) for key in _DROPOUTS if key in asked}
+    for key, value in asked.items():
+        implied = config.model.sizes() if key == "preset" else {key: value}
+        for name in sorted(implied.keys() - {"dropout"}):
+            if implied[name] != architecture.get(name):
+                raise InputError(
+                    f"'model.{key}' cannot be {value} when fine-tuning: in {path}, {name} is "
+                    f"{architecture.get(name)}. Only the dropout rates can change."
+                )
+    _check_tokenizer_is_kept(config, path, trained.tokenizer)
+    config = config.overridden_by({"model": architecture | dropouts}).with_defaults(
+        {"translation": trained.settings.model_dump(mode="json")}
+    )
+    model = Transformer.from_config(keras_config | dropouts)
+    model.set_weights(trained.model.get_weights())
+    return config, trained.tokenizer, model
+
+
+def _check_tokenizer_is_kept(config: TrainingConfig, path: Path, tokenizer: Tokenizer) -> None:
+    """Its settings may only repeat what is true of it, or what it was learnt with."""
+    if "format_version" in config.model_fields_set and not config.tokenizer.path:
+        return  # A stored configuration spells out every default, asked for or not.
+    learnt_with = RunFolder(path).completed(TrainingConfig()).given().get("tokenizer", {})
+    for key, value in config.given().get("tokenizer", {}).items():
+        if value not in (None, learnt_with.get(key), tokenizer.vocab_size):
+            raise InputError(f"Fine-tuning keeps the tokenizer of {path}: unset 'tokenizer.{key}'.")
