@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.export.publishing import staging
+from keras_transformer.common.files import new_folder
 from keras_transformer.layers import FeedForward, MultiHeadAttention, PositionalEmbedding
 from keras_transformer.model import Transformer
 from keras_transformer.text.vocabulary import Vocabulary
@@ -41,23 +41,14 @@ def export_ctranslate2(
     """
     if quantize not in (None, "int8"):
         raise InputError(f"The only quantisation is 'int8'. Received {quantize!r}.")
-    out = Path(out)
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        raise InputError(f"{out} already exists. Choose a new folder for the CTranslate2 model.")
     _check_architecture(translator.model)
-    spec = _specification(translator)
-    spec.validate()
-    spec.optimize(quantization=quantize)
-
-    destination = out.resolve()
-    with staging(destination.parent) as folder:
+    with new_folder(Path(out)) as folder:
+        spec = _specification(translator)
+        spec.validate()
+        spec.optimize(quantization=quantize)
         translator.tokenizer.save(folder / storage.TOKENIZER)
         spec.save(str(folder))
-        for path in filter(Path.is_file, folder.iterdir()):
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        folder.rename(destination)  # Fails if something has been put there meanwhile.
-    return out
+    return Path(out)
 
 
 def _check_architecture(model: Transformer) -> None:

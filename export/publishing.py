@@ -13,6 +13,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from keras_transformer.common.files import sync
 from keras_transformer.translator import storage
 
 
@@ -22,30 +23,30 @@ def staging(base: Path) -> Iterator[Path]:
     base.mkdir(parents=True, exist_ok=True)
     # A lock may not reach other machines that share the folder, so each clears only its own.
     prefix = f".partial-{socket.gethostname()}."
-    with _opened(base) as descriptor:
+    folder = base / f"{prefix}{uuid.uuid4().hex}"
+    descriptor = os.open(base, os.O_RDONLY)
+    try:
         # Every running export holds a shared lock. With none, what is staged was left by a kill.
         if _locked(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB):
             for abandoned in base.glob(glob.escape(prefix) + "[0-9a-f]" * 32):
                 shutil.rmtree(abandoned, ignore_errors=True)
         _locked(descriptor, fcntl.LOCK_SH)
-        folder = base / f"{prefix}{uuid.uuid4().hex}"
         folder.mkdir()  # Not mkdtemp, whose folders a server under another user cannot read.
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        os.close(descriptor)
 
 
 def publish(folder: Path) -> Path:
     """Renames a staged folder to one more than the highest version beside it."""
-    for path in [*folder.rglob("*"), folder]:
-        _sync(path)
+    sync(*folder.rglob("*"), folder)
     base = folder.parent
     number = max(storage.versions(base), default=0) + 1
     # A rename never replaces a folder that holds anything: of two exports, one gets the number.
     while not _renamed(folder, base / str(number)):
         number += 1
-    _sync(base)
+    sync(base)
     return base / str(number)
 
 
@@ -65,17 +66,3 @@ def _locked(descriptor: int, how: int) -> bool:
     except OSError:  # Another holds it, or this file system has no locks.
         return False
     return True
-
-
-def _sync(path: Path) -> None:
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-
-
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

@@ -12,9 +12,9 @@ def average(
     last: Annotated[int, typer.Option(min=1, metavar="N", help="How many checkpoints.")] = 5,
 ) -> None:
     """Make a model from the mean of a run's last checkpoints."""
-    from keras_transformer import InputError, training
+    from keras_transformer import training
+    from keras_transformer.common.files import new_folder
 
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} exists already. Name a new folder.")
-    training.average_run(run, last=last).save(out)
+    with new_folder(out) as folder:
+        training.average_run(run, last=last).save(folder)
     print(out)

@@ -2,19 +2,13 @@
 
 import gzip
 import os
-import secrets
-import shutil
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import timedelta
 from pathlib import Path
-from time import monotonic
 from typing import BinaryIO, cast
 
-_SECONDS_BETWEEN_REPORTS = 5.0
-_SECONDS_BETWEEN_REPORTS_IN_A_LOG = 15.0
 # Closes a chunk early, so that a run of huge lines is not held all at once.
 _CHUNK_CHARACTERS = 4_000_000
 
@@ -34,6 +28,7 @@ def transform_lines(
     None and "-" stand for standard input and output. An output file gets its name only once it
     is whole, so raise any error about single lines after this returns.
     """
+    from keras_transformer.common.progress import Progress
     from keras_transformer.corpus import arriving_lines, open_file
 
     with ExitStack() as stack:
@@ -49,18 +44,25 @@ def transform_lines(
             start = reader.tell()
             total = sum(map(len, arriving_lines(reader, name, encoding)))
             reader.seek(start)
-        progress = _Progress(total)
+        progress, done = Progress(total, "Translating"), 0
+        of_total = f" of {total:,}" if total else ""
+
+        def describe() -> str:
+            return f"{done:,}{of_total} lines, {progress.per_second:,.1f} a second"
+
+        stack.callback(progress.bar.stop)
+        progress.update(done, describe)
         arrivals = arriving_lines(reader, name, encoding)
         for chunk in _chunks(arrivals, chunk_size, wait_to_fill=total is not None):
             answers = zip(chunk, transform(chunk), strict=True)
             text = "".join(" ".join(answer.splitlines()) + "\n" for _, answer in answers)
             writer.write(text.encode())
             writer.flush()
-            progress.done += len(chunk)
+            done += len(chunk)
             # A short chunk is the end of a file, or a conversation that wants no commentary.
             if len(chunk) == chunk_size and not writer.isatty():
-                progress.report_if_due()
-        progress.finish()
+                progress.bar.start()
+                progress.update(done, describe)
 
 
 def _chunks(arrivals: Iterable[list[str]], size: int, *, wait_to_fill: bool) -> Iterator[list[str]]:
@@ -91,6 +93,7 @@ def _regular_file_status(stream: BinaryIO) -> os.stat_result | None:
 @contextmanager
 def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iterator[BinaryIO]:
     from keras_transformer.common.errors import InputError
+    from keras_transformer.common.files import replacing
 
     if path is not None and str(path) in ("-", "/dev/stdout"):
         path = None
@@ -118,56 +121,9 @@ def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iter
     elif not os.access(path.resolve().parent, os.W_OK) or (status and not os.access(path, os.W_OK)):
         raise InputError(f"{path} cannot be written: permission denied.")
     else:
-        with _replace_when_whole(path.resolve(), compress=path.suffix.lower() == ".gz") as stream:
-            yield stream
-
-
-@contextmanager
-def _replace_when_whole(path: Path, *, compress: bool) -> Iterator[BinaryIO]:
-    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("xb") as stream:
-            if path.exists():
-                shutil.copymode(path, partial)
-            if compress:
-                with gzip.GzipFile(path.name, "wb", fileobj=stream) as packed:
-                    yield cast(BinaryIO, packed)
-            else:
+        with replacing(path.resolve()) as partial, partial.open("wb") as stream:
+            if path.suffix.lower() != ".gz":
                 yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-class _Progress:
-    """Whole lines on standard error, which mix safely with warnings and suit a log."""
-
-    def __init__(self, total: int | None) -> None:
-        self.done = 0
-        self._total = total
-        self._started = monotonic()
-        self._due = self._started + _SECONDS_BETWEEN_REPORTS
-        self._shown = False
-
-    def report_if_due(self) -> None:
-        now = monotonic()
-        if now < self._due or self.done == self._total:
-            return
-        on_terminal = sys.stderr.isatty()
-        self._due = now + (
-            _SECONDS_BETWEEN_REPORTS if on_terminal else _SECONDS_BETWEEN_REPORTS_IN_A_LOG
-        )
-        self._shown = True
-        rate = self.done / (now - self._started)
-        text = f"{self.done:,} lines, {rate:,.1f} a second"
-        if self._total:
-            left = timedelta(seconds=round((self._total - self.done) / rate))
-            text = f"{self.done:,} of {self._total:,} lines, {rate:,.1f} a second, {left} left"
-        print(text, file=sys.stderr, flush=True)
-
-    def finish(self) -> None:
-        if self._shown:
-            elapsed = timedelta(seconds=round(monotonic() - self._started))
-            print(f"{self.done:,} lines in {elapsed}", file=sys.stderr, flush=True)
+                return
+            with gzip.GzipFile(path.name, "wb", fileobj=stream) as packed:
+                yield cast(BinaryIO, packed)

@@ -28,6 +28,7 @@ from keras_transformer.training.config import TrainingConfig
 from keras_transformer.training.data.batches import Batches
 from keras_transformer.training.data.corpora import TrainingData
 from keras_transformer.training.data.token_cache import TokenCache
+from keras_transformer.training.fine_tuning import with_inherited_languages
 from keras_transformer.training.optimizer import make_optimizer
 from keras_transformer.training.plan import Plan
 from keras_transformer.training.recipes import ConfigSource, load_config
@@ -153,14 +154,12 @@ class _Run:
             KeepBest(self.folder.path, self.bleu, settings.patience, settings.warmup_steps),
             *others,
         ]
-        progress = ProgressReport(
-            plan.steps, len(self.batches), self.batches.target_tokens_per_batch
-        )
+        report = ProgressReport(plan.steps, len(self.batches), self.batches.target_tokens_per_batch)
         if self.is_chief:
             adopt_search(self.folder.path, self.bleu)
-            callbacks += [TensorBoardReport(self.folder.logs, self.bleu), progress]
+            callbacks += [TensorBoardReport(self.folder.logs, self.bleu), report]
         plan.announce(model.count_params())
-        with progress.bar if self.is_chief else contextlib.nullcontext():
+        with report.progress.bar if self.is_chief else contextlib.nullcontext():
             resumable_fit(
                 model,
                 self.batches,

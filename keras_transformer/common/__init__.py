@@ -6,6 +6,7 @@ __all__ = [
     "files",
     "messages",
     "old_paths",
+    "progress",
     "safe_json",
     "safe_yaml",
     "settings",

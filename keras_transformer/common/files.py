@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,15 +15,55 @@ from keras_transformer.common.safe_json import read_json
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a name to write to. If that goes well, the file is synced and renamed to `path`."""
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    """Yields a hidden name for a file or a folder, which is synced and renamed to `path` if whole.
+
+    A file keeps the permissions of the one that it replaces. A folder replaces only an empty one.
+    """
+    partial = path.with_name(f".partial-{os.getpid()}-{secrets.token_hex(4)}{path.suffix[:20]}")
     try:
+        if path.is_file():
+            partial.touch()
+            shutil.copymode(path, partial)
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        sync(partial, *partial.rglob("*"))
         partial.replace(path)
+    except OSError as error:
+        # A failed write names no file, and the hidden name would mean nothing to the user.
+        if error.strerror and (not error.filename or partial.name in str(error.filename)):
+            error.filename = str(path)
+        raise
     finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
         partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields a folder to fill, which appears at `path` whole or not at all."""
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise InputError(f"{path} already exists. Choose a new folder.")
+    path = path.resolve()
+    made = [parent for parent in path.parents if not parent.exists()]
+    try:
+        with replacing(path) as partial:
+            partial.mkdir(parents=True)
+            yield partial
+    except BaseException:
+        with contextlib.suppress(OSError):
+            for parent in made:
+                parent.rmdir()
+        raise
+
+
+def sync(*paths: Path) -> None:
+    """Returns once these files and folders are on the disk."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def remove_partial_files(folder: Path) -> None:

@@ -18,6 +18,11 @@ def printable(text: str, width: int = 60) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def reason_of(error: BaseException) -> str:
+    """The gist of a library's error, whose whole text may run to pages."""
+    return printable(str(error).strip().partition("\n")[0], 200)
+
+
 def listing(names: Iterable[str], most: int = 12) -> str:
     shown = [f'"{printable(name, 40)}"' for name in names]
     return ", ".join(shown[:most] + ["..."] * (len(shown) > most))

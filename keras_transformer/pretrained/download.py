@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.messages import reason_of
 from keras_transformer.pretrained.config import read_config
 from keras_transformer.pretrained.tensors import (
     INSTALL,
@@ -53,5 +54,6 @@ def _download(name: str, patterns: list[str]) -> Path:
     try:
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns))
     except Exception as error:  # Its own, and those of whichever HTTP client it uses.
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"{name} is no folder, and cannot be downloaded: {reason}") from error
+        raise InputError(
+            f"{name} is no folder, and cannot be downloaded: {reason_of(error)}"
+        ) from error

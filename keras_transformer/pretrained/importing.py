@@ -1,10 +1,9 @@
 """From a Hugging Face name or folder to a run folder."""
 
 import os
-import tempfile
 from pathlib import Path
 
-from keras_transformer.common.errors import InputError
+from keras_transformer.common.files import new_folder
 from keras_transformer.inference import TranslationSettings
 from keras_transformer.pretrained.config import read_config, read_tokenizer_config
 from keras_transformer.pretrained.download import locate
@@ -26,16 +25,9 @@ def import_marian(source: str | os.PathLike[str], out: str | os.PathLike[str]) -
     Raises:
         InputError: `out` is taken, or `source` is not a whole Marian model that we can express.
     """
-    out = Path(out)
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} already exists. Choose a new folder for the run.")
-    translator = _convert(locate(source))
-
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".import-", dir=out.parent) as scratch:
-        translator.save(Path(scratch, "run"))
-        Path(scratch, "run").rename(out)  # Fails if something has been put there meanwhile.
+    with new_folder(Path(out)) as folder:
+        translator = _convert(locate(source))
+        translator.save(folder)
     return translator
 
 

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.messages import reason_of
 from keras_transformer.pretrained.config import existing, read_object
 
 Tensors: TypeAlias = dict[str, np.ndarray]
@@ -48,8 +49,9 @@ def _read_all(folder: Path, name: str, read: Callable[[Path], Tensors]) -> Tenso
         except (InputError, MemoryError):
             raise
         except Exception as error:  # Each reader has its own, and pickle has many.
-            reason = str(error).strip().partition("\n")[0].partition(". ")[0][:200]
-            raise InputError(f"{path} is damaged, or holds more than tensors: {reason}") from error
+            raise InputError(
+                f"{path} is damaged, or holds more than tensors: {reason_of(error)}"
+            ) from error
     return tensors
 
 

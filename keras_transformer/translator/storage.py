@@ -7,6 +7,7 @@ import keras
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import read_versioned, replacing, write_versioned
+from keras_transformer.common.messages import reason_of
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -69,8 +70,9 @@ def load_model(path: Path) -> Transformer:
     try:
         model = keras.saving.load_model(file.resolve(), compile=False, safe_mode=True)
     except Exception as error:  # Keras passes on whatever zipfile, json and h5py raise.
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"{file} is damaged, or is not a Keras model: {reason}") from error
+        raise InputError(
+            f"{file} is damaged, or is not a Keras model: {reason_of(error)}"
+        ) from error
     if not isinstance(model, Transformer):
         raise InputError(f"{file} holds a {type(model).__name__}, not a Transformer.")
     return model

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.messages import reason_of
 from keras_transformer.inference import (
     NO_SCORE,
     Sampling,
@@ -217,11 +218,8 @@ class _ExportedTranslator(Translator):
         self._folder, self._settings = folder, settings
         try:
             self._saved_model = tf.saved_model.load(str(folder))
-        except (
-            Exception
-        ) as error:  # Protobuf, the checkpoint reader and the loader each have their own.
-            reason = str(error).strip().partition("\n")[0][:200]
-            raise InputError(f"The export at {folder} is damaged: {reason}") from error
+        except Exception as error:  # Protobuf and the checkpoint reader each have their own.
+            raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
         self._signatures = self._saved_model.signatures
 
     @property

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from keras_transformer.common import progress
 from keras_transformer.common.errors import InputError
 from keras_transformer_cli import streaming
 from tests.corpus.forms import write
@@ -65,12 +66,12 @@ def test_a_slow_pipe_is_answered_before_more_is_read(monkeypatch, capsys):
     assert written_before_read == ["", "A\n", "B\n", "", "CÄ\n"]
 
 
-def test_a_long_file_shows_progress_on_standard_error(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(streaming, "monotonic", itertools.count(step=20).__next__)
-    run(write(tmp_path, "in", "a\n" * 20))
-    out, err = capsys.readouterr()
-    assert out == "A\n" * 20
-    assert "8 of 20 lines, 0.4 a second, 0:00:30 left" in err
+def test_a_long_file_shows_its_progress(tmp_path, monkeypatch, capsys, caplog):
+    monkeypatch.setattr(progress, "monotonic", itertools.count(step=20).__next__)
+    with caplog.at_level("INFO"):
+        run(write(tmp_path, "in", "a\n" * 20))
+    assert capsys.readouterr().out == "A\n" * 20
+    assert "8 of 20 lines, 0.4 a second  0:00:30 left" in caplog.messages
 
 
 @pytest.mark.parametrize("failure", [RuntimeError, KeyboardInterrupt])

@@ -1,6 +1,5 @@
 """What a run shows while it trains: progress on standard error, and TensorBoard logs."""
 
-import datetime
 import logging
 import time
 from pathlib import Path
@@ -8,14 +7,12 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 
+from keras_transformer.common.progress import Progress
 from keras_transformer.training.callbacks.bleu import BleuCallback
 
 logger = logging.getLogger(__name__)
 
-_SECONDS_BETWEEN_LINES = 30
 _SAMPLES = 5
 
 
@@ -24,42 +21,28 @@ def _rate(model: keras.Model) -> float:
 
 
 class ProgressReport(keras.callbacks.Callback):
-    """A bar on a terminal, and elsewhere a line now and then. Each validation gets a line."""
+    """The step, loss, rate and speed as training goes. Each validation gets a line."""
 
     def __init__(self, steps: int, steps_per_pass: int, tokens_per_step: float) -> None:
         super().__init__()
-        self._steps, self._steps_per_pass, self._tokens_per_step = (
-            steps,
-            steps_per_pass,
-            tokens_per_step,
-        )
-        columns = BarColumn(bar_width=12), TextColumn("{task.description}")
-        console = Console(stderr=True)
-        self.bar = Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
-        )
-        self._task = self.bar.add_task("Building the training step", total=steps)
+        self._steps, self._steps_per_pass = steps, steps_per_pass
+        self._tokens_per_step = tokens_per_step
+        self.progress = Progress(steps, "Building the training step")
         self._timed_steps, self._seconds_in_steps = -1, 0.0
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._step_began = time.monotonic()
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        now = time.monotonic()
         self._timed_steps += 1
-        if not self._timed_steps:  # The first step builds the graph, and says nothing of speed.
-            self._began, self._next_line = now, now + 5
-            return
-        self._seconds_in_steps += now - self._step_began
-        if not self.bar.disable:
-            self.bar.update(self._task, completed=logs["step"], description=self._describe(logs))
-        elif now >= self._next_line:
-            self._next_line = now + _SECONDS_BETWEEN_LINES
-            logger.info(self._describe(logs))
+        if self._timed_steps:  # The first step builds the graph, and says nothing of speed.
+            self._seconds_in_steps += time.monotonic() - self._step_began
+        self.progress.update(logs["step"], lambda: self._describe(logs))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         logger.info(
-            f"{self._describe(logs)} | epoch {logs['step'] / self._steps_per_pass:.1f}  validation "
+            f"{self._describe(logs)}{self.progress.time_left} | "
+            f"epoch {logs['step'] / self._steps_per_pass:.1f}  validation "
             f"loss {logs['val_loss']:.3f}  BLEU {logs['val_bleu']:.2f}  chrF {logs['val_chrf']:.2f}"
         )
 
@@ -69,9 +52,7 @@ class ProgressReport(keras.callbacks.Callback):
         if self._timed_steps < 1:
             return text
         speed = self._tokens_per_step * self._timed_steps / self._seconds_in_steps
-        seconds_per_step = (time.monotonic() - self._began) / self._timed_steps
-        left = datetime.timedelta(seconds=round(seconds_per_step * (self._steps - logs["step"])))
-        return f"{text}  {speed:,.0f} tokens/s  {left} left"
+        return f"{text}  {speed:,.0f} tokens/s"
 
 
 class TensorBoardReport(keras.callbacks.Callback):

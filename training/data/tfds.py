@@ -12,6 +12,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.messages import reason_of
 from keras_transformer.corpus import Record
 from keras_transformer.training.data.token_cache import text_pairs
 
@@ -69,9 +70,8 @@ class TfdsCorpus:
                 if not builder.is_prepared():
                     builder.download_and_prepare()
         except Exception as error:  # Each data set's own code may raise anything.
-            reason = str(error).strip().partition("\n")[0]
             raise InputError(
-                f"Cannot load {self.tfds} from tensorflow-datasets: {reason}"
+                f"Cannot load {self.tfds} from tensorflow-datasets: {reason_of(error)}"
             ) from error
         return builder
 
