@@ -50,6 +50,7 @@ setup(
         "pooch>=1.8,<2",
         "charset-normalizer>=3.4,<4",
         "iso639-lang>=2.6,<3",
+        "langcodes[data]>=3.5,<4",
     ],
     extras_require={
         **EXTRAS,

@@ -4,6 +4,7 @@ __all__ = [
     "checks",
     "errors",
     "files",
+    "languages",
     "messages",
     "old_paths",
     "progress",
