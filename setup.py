@@ -49,7 +49,7 @@ setup(
         "filelock>=3.16",
         "pooch>=1.8,<2",
         "charset-normalizer>=3.4,<4",
-        "iso639-lang>=2.6,<3",
+        "xopen>=2.1,<3",
         "langcodes[data]>=3.5,<4",
     ],
     extras_require={

@@ -7,11 +7,12 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keras_transformer_cli import corpus_options as options
+from keras_transformer_cli.arguments import given
+from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
 
 if TYPE_CHECKING:
     from keras_transformer.corpus import Screening
@@ -19,20 +20,9 @@ if TYPE_CHECKING:
 _logger = logging.getLogger(__name__)
 
 
+@with_corpus_options
 def corpus(
-    source: options.Source = None,
-    target: options.Target = None,
-    data: options.Data = None,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    encoding: options.Encoding = None,
-    format: options.Format = None,
-    delimiter: options.Delimiter = None,
-    header: options.Header = None,
-    quoting: options.Quoting = None,
-    skip_bad_rows: options.SkipBadRows = False,
+    reading: CorpusOptions,
     jsonl: Annotated[
         bool, typer.Option("--jsonl", help="Print the kept pairs as JSON Lines, not a summary.")
     ] = False,
@@ -52,25 +42,10 @@ def corpus(
     from keras_transformer.common.errors import InputError
     from keras_transformer.corpus import PairLimits, Screening
 
-    corpora = options.to_corpora(
-        source,
-        target,
-        data,
-        source_lang=source_lang,
-        target_lang=target_lang,
-        source_column=source_column,
-        target_column=target_column,
-        encoding=encoding,
-        format=format,
-        delimiter=delimiter,
-        header=header,
-        quoting=quoting,
-        skip_bad_rows=skip_bad_rows,
-    )
+    corpora = reading.corpora()
     if not corpora:
         raise InputError("Name a corpus with --source and --target, or with --data.")
-    given = {"max_characters": max_characters, "max_length_ratio": max_length_ratio}
-    limits: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    limits = given(max_characters=max_characters, max_length_ratio=max_length_ratio)
     if unfiltered and limits:
         raise InputError("--unfiltered drops nothing, so it takes no limits.")
     screening = Screening(corpora, PairLimits(**limits))

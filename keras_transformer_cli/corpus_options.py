@@ -1,6 +1,9 @@
-"""The options by which `corpus`, `train` and `evaluate` are told where text is."""
+"""The options by which the commands are told where text is, and how to read it."""
 
-from collections.abc import Sequence
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,95 +13,83 @@ if TYPE_CHECKING:
     from keras_transformer.corpus import Corpus
 
 
-def _option(flag: str, metavar: str | None, text: str) -> Any:
+def _option(metavar: str | None, text: str, *flags: str) -> Any:
     return typer.Option(
-        flag, metavar=metavar, help=text, show_default=False, rich_help_panel="Reading text"
+        *flags, metavar=metavar, help=text, show_default=False, rich_help_panel="Reading text"
     )
 
 
-Source = Annotated[
-    list[Path] | None, _option("--source", "FILE", "Sentences, one on each line. May be repeated.")
-]
-Target = Annotated[
-    list[Path] | None, _option("--target", "FILE", "The translation of --source, line for line.")
-]
-Data = Annotated[
-    list[Path] | None,
-    _option("--data", "FILE", "Both sides in one TSV, CSV, JSON Lines or TMX. May be repeated."),
-]
-SourceLang = Annotated[
-    str | None, _option("--source-lang", "LANG", "The language to translate from, such as en.")
-]
-TargetLang = Annotated[
-    str | None, _option("--target-lang", "LANG", "The language to translate into, such as de.")
-]
-SourceColumn = Annotated[
-    str | None,
-    _option("--source-column", "COLUMN", "The source's column or key: a name, or a number from 1."),
-]
-TargetColumn = Annotated[
-    str | None,
-    _option("--target-column", "COLUMN", "The target's column or key: a name, or a number from 1."),
-]
-Encoding = Annotated[
-    str | None,
-    _option("--encoding", "NAME", "The encoding of files that are not Unicode, such as cp1251."),
-]
-Format = Annotated[
-    str | None, _option("--format", "FORMAT", "The format of --data: tsv, csv, jsonl or tmx.")
-]
-Delimiter = Annotated[
-    str | None, _option("--delimiter", "CHARACTER", "What separates cells: a character, or tab.")
-]
-Header = Annotated[
-    bool | None, _option("--header/--no-header", None, "Whether a table has a header.")
-]
-Quoting = Annotated[
-    bool | None,
-    _option("--quoting/--no-quoting", None, "Whether quotes enclose cells or are plain text."),
-]
-SkipBadRows = Annotated[
-    bool, _option("--skip-bad-rows", None, "Leave out malformed rows, with a warning.")
-]
+_Files = list[Path] | None
+_Text = str | None
+_COLUMN = "column or key: a name, or a number from 1."
+Encoding = Annotated[_Text, _option("NAME", "The text's encoding, such as cp1251.", "--encoding")]
 
 
-def to_corpora(
-    source: Sequence[Path] | None,
-    target: Sequence[Path] | None,
-    data: Sequence[Path] | None,
-    *,
-    source_lang: str | None = None,
-    target_lang: str | None = None,
-    encoding: str | None = None,
-    flag_prefix: str = "",
-    **data_settings: Any,
-) -> "list[Corpus]":
-    """The corpora that the options name, aligned files first. Empty if they name none.
+@dataclasses.dataclass(frozen=True)
+class CorpusOptions:
+    """One option for each field of `Corpus`."""
 
-    Args:
-        flag_prefix: "valid-" for --valid-source and its kin, which borrow the other settings.
-        data_settings: The fields of `Corpus` that only `data` files have, such as `delimiter`.
-    """
-    from keras_transformer.common.errors import InputError
-    from keras_transformer.corpus import Corpus
+    source: Annotated[_Files, _option("FILE", "One sentence a line. May be repeated.")] = None
+    target: Annotated[_Files, _option("FILE", "The translation of --source, line for line.")] = None
+    data: Annotated[
+        _Files, _option("FILE", "Both sides in one TSV, CSV, JSON Lines or TMX. May be repeated.")
+    ] = None
+    source_lang: Annotated[_Text, _option("LANG", "The source's language, such as en.")] = None
+    target_lang: Annotated[_Text, _option("LANG", "The target's language, such as de.")] = None
+    source_column: Annotated[_Text, _option("COLUMN", f"The source's {_COLUMN}")] = None
+    target_column: Annotated[_Text, _option("COLUMN", f"The target's {_COLUMN}")] = None
+    encoding: Encoding = None
+    format: Annotated[
+        _Text, _option("FORMAT", "The format of --data: tsv, csv, jsonl or tmx.", "--format")
+    ] = None
+    delimiter: Annotated[_Text, _option("CHARACTER", "What separates cells, or tab.")] = None
+    header: Annotated[bool | None, _option(None, "Whether a table has a header.")] = None
+    quoting: Annotated[bool | None, _option(None, "Whether quotes enclose cells.")] = None
+    skip_bad_rows: Annotated[
+        bool, _option(None, "Leave out malformed rows, with a warning.", "--skip-bad-rows")
+    ] = False
 
-    source, target, data = source or [], target or [], data or []
-    if len(source) != len(target):
-        raise InputError(
-            f"Each --{flag_prefix}source needs its own --{flag_prefix}target: "
-            f"got {len(source)} and {len(target)}."
-        )
-    shared: dict[str, Any] = {
-        "source_lang": source_lang,
-        "target_lang": target_lang,
-        "encoding": encoding,
-    }
-    # Settings that no file can use are handed on all the same, for Corpus to refuse.
-    unused = {} if data or flag_prefix else data_settings
-    return [
-        *(
-            Corpus(source=s, target=t, **shared, **unused)
-            for s, t in zip(source, target, strict=True)
-        ),
-        *(Corpus(data=path, **shared, **data_settings) for path in data),
-    ]
+    def settings(self) -> dict[str, Any]:
+        """Those that were given, other than files."""
+        values = {k: v for k, v in vars(self).items() if v != getattr(CorpusOptions, k)}
+        return {k: v for k, v in values.items() if k not in ("source", "target", "data")}
+
+    def corpora(self, flag_prefix: str = "", *, shared: bool = False) -> "list[Corpus]":
+        """The corpora that the options name, aligned files first.
+
+        Args:
+            flag_prefix: "valid-" for --valid-source and its kin.
+            shared: Whether other files use the settings that only --data has.
+        """
+        from keras_transformer.common.errors import InputError
+        from keras_transformer.corpus import Corpus
+
+        sources, targets, settings = self.source or [], self.target or [], self.settings()
+        if len(sources) != len(targets):
+            raise InputError(
+                f"Each --{flag_prefix}source needs its own --{flag_prefix}target: "
+                f"got {len(sources)} and {len(targets)}."
+            )
+        aligned = settings  # Settings that no file can use are handed on, for Corpus to refuse.
+        if self.data or shared:
+            aligned = {k: getattr(self, k) for k in ("source_lang", "target_lang", "encoding")}
+        return [
+            *(Corpus(source=s, target=t, **aligned) for s, t in zip(sources, targets, strict=True)),
+            *(Corpus(data=path, **settings) for path in self.data or []),
+        ]
+
+
+def with_corpus_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command all the options, which it receives together as its first argument."""
+    shared = inspect.signature(CorpusOptions).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        options = {name: arguments.pop(name) for name in shared if name in arguments}
+        command(CorpusOptions(**options), **arguments)
+
+    parameters = [*own, *shared.values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,24 +1,24 @@
 """The commands that read pairs: `evaluate` and `score`."""
 
+import dataclasses
 import itertools
 import json
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from keras_transformer_cli import corpus_options as options
 from keras_transformer_cli.arguments import BeamSize, LengthPenalty, Model, given
+from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
 from keras_transformer_cli.translate import CHUNK_SIZE, LineStatuses
 
 if TYPE_CHECKING:
     from keras_transformer.corpus import Corpus
 
 
+@with_corpus_options
 def evaluate(
+    reading: CorpusOptions,
     model: Model,
-    source: options.Source = None,
-    target: options.Target = None,
-    data: options.Data = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     tokenize: Annotated[
         str | None,
@@ -26,24 +26,14 @@ def evaluate(
     ] = None,
     beam_size: BeamSize = None,
     length_penalty: LengthPenalty = None,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    encoding: options.Encoding = None,
-    format: options.Format = None,
-    delimiter: options.Delimiter = None,
-    header: options.Header = None,
-    quoting: options.Quoting = None,
 ) -> None:
     """Translate a test set, and print its cased BLEU and chrF."""
-    reading = _reading(locals())
     from keras_transformer import Translator
     from keras_transformer.translator import Evaluator
 
     translator = Translator.load(model, **given(beam_size=beam_size, length_penalty=length_penalty))
     pairs = list(itertools.chain.from_iterable(_corpora(reading, translator.metadata)))
-    language = target_lang or translator.metadata.get("target_lang")
+    language = reading.target_lang or translator.metadata.get("target_lang")
     result = Evaluator(pairs, target_lang=language, tokenize=tokenize)(translator)
     if as_json:
         scores = {key: value for key, value in result._asdict().items() if key != "translations"}
@@ -53,24 +43,13 @@ def evaluate(
         print(f"chrF {result.chrf:.2f}  {result.chrf_signature}")
 
 
+@with_corpus_options
 def score(
+    reading: CorpusOptions,
     model: Model,
-    source: options.Source = None,
-    target: options.Target = None,
-    data: options.Data = None,
     length_penalty: LengthPenalty = None,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    encoding: options.Encoding = None,
-    format: options.Format = None,
-    delimiter: options.Delimiter = None,
-    header: options.Header = None,
-    quoting: options.Quoting = None,
 ) -> None:
     """Print the model's score and the status of each given pair, for filtering and reranking."""
-    reading = _reading(locals())
     from keras_transformer import Translator
 
     translator = Translator.load(model, **given(length_penalty=length_penalty))
@@ -85,20 +64,13 @@ def score(
     statuses.report(translator)
 
 
-def _reading(arguments: dict[str, Any]) -> dict[str, Any]:
-    files = ("source", "target", "data", "source_lang", "target_lang", "encoding")
-    tables = ("source_column", "target_column", "format", "delimiter", "header", "quoting")
-    return {name: arguments[name] for name in (*files, *tables)}
-
-
-def _corpora(reading: dict[str, Any], metadata: dict[str, Any]) -> list["Corpus"]:
+def _corpora(reading: CorpusOptions, metadata: dict[str, Any]) -> list["Corpus"]:
     from keras_transformer import InputError
 
     # The model's languages choose among a file's, unless the user has chosen.
-    if not any(
-        reading[f"{side}_{by}"] for side in ("source", "target") for by in ("lang", "column")
-    ):
-        reading = reading | {key: metadata.get(key) for key in ("source_lang", "target_lang")}
-    if corpora := options.to_corpora(**reading):
+    if not any(name.endswith(("_lang", "_column")) for name in reading.settings()):
+        languages: dict[str, Any] = {k: metadata.get(k) for k in ("source_lang", "target_lang")}
+        reading = dataclasses.replace(reading, **languages)
+    if corpora := reading.corpora():
         return corpora
     raise InputError("Name the pairs with --source and --target, or with --data.")

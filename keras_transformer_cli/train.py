@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from keras_transformer_cli import corpus_options as options
 from keras_transformer_cli.arguments import given
+from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,9 @@ def _validation(text: str) -> Any:
     return typer.Option(metavar="FILE", help=text, rich_help_panel="Validation")
 
 
+@with_corpus_options
 def train(
+    reading: CorpusOptions,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run folder. A run there resumes.")],
     recipe: Annotated[
         str,
@@ -48,58 +50,34 @@ def train(
     tfds: Annotated[
         str | None, typer.Option(metavar="NAME", help="A corpus from tensorflow-datasets.")
     ] = None,
-    source: options.Source = None,
-    target: options.Target = None,
-    data: options.Data = None,
     valid_source: Annotated[list[Path] | None, _validation("As --source.")] = None,
     valid_target: Annotated[list[Path] | None, _validation("As --target.")] = None,
     valid_data: Annotated[list[Path] | None, _validation("As --data.")] = None,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    encoding: options.Encoding = None,
-    format: options.Format = None,
-    delimiter: options.Delimiter = None,
-    header: options.Header = None,
-    quoting: options.Quoting = None,
-    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Train a translator, or resume the run in --out."""
     prefer_onednn()
     from keras_transformer import InputError, training
-    from keras_transformer.corpus import Corpus
 
-    reading: dict[str, Any] = {
-        "source_column": source_column,
-        "target_column": target_column,
-        "encoding": encoding,
-        "format": format,
-        "delimiter": delimiter,
-        "header": header,
-        "quoting": quoting,
-        "skip_bad_rows": skip_bad_rows,
-    }
-    named = [name for name, value in reading.items() if value != getattr(Corpus, name)]
-    if named and not (source or data or valid_source or valid_data):
+    files = dataclasses.replace(reading, source_lang=None, target_lang=None)
+    if files.settings() and not (files.source or files.data or valid_source or valid_data):
+        name = next(iter(files.settings()))
         raise InputError(
-            f"--{named[0].replace('_', '-')} applies to files that the command names. For a "
-            f"corpus in a configuration, put `{named[0]}` beside its files there."
+            f"--{name.replace('_', '-')} applies to files that the command names. For a "
+            f"corpus in a configuration, put `{name}` beside its files there."
         )
-    only_for_validation = valid_data and not data
-    for_training: dict[str, Any] = {"encoding": encoding} if only_for_validation else reading
-    corpora = _as_settings(options.to_corpora(source, target, data, **for_training))
-    valid = options.to_corpora(
-        valid_source, valid_target, valid_data, flag_prefix="valid-", **reading
+    corpora = _as_settings(files.corpora(shared=bool(valid_data)))
+    valid_files = dataclasses.replace(
+        files, source=valid_source, target=valid_target, data=valid_data
     )
+    valid = valid_files.corpora("valid-", shared=bool(files.data))
     overrides = given(
         **{
             "init_from": init_from,
             "data.train": [*corpora, *([{"tfds": tfds}] if tfds else [])] or None,
             "data.valid": _as_settings(valid) or None,
             "data.dir": data_dir,
-            "data.source_lang": source_lang,
-            "data.target_lang": target_lang,
+            "data.source_lang": reading.source_lang,
+            "data.target_lang": reading.target_lang,
         }
     )
     if max_steps:

@@ -1,6 +1,7 @@
 """Plumbing for the other packages, which import its modules one by one. None is public."""
 
 __all__ = [
+    "charsets",
     "checks",
     "errors",
     "files",
@@ -12,4 +13,5 @@ __all__ = [
     "safe_yaml",
     "settings",
     "tensors",
+    "text_files",
 ]

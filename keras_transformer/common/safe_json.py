@@ -3,11 +3,13 @@
 import json
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing
+from keras_transformer.common.text_files import TextFile
 
 __all__ = ["read_json"]
 
@@ -22,8 +24,6 @@ def read_json(path: str | os.PathLike[str]) -> Any:
     Raises:
         InputError: The file is missing, not JSON, past a limit, or has a key twice.
     """
-    from keras_transformer.corpus.file import TextFile
-
     text = TextFile(Path(path)).text(MAX_JSON_CHARACTERS)
     try:
         check_nesting(text)
@@ -48,9 +48,6 @@ def check_nesting(text: str) -> None:
 def unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(items)
     if len(fields) < len(items):
-        seen = set()
-        for key, _ in items:
-            if key in seen:
-                raise ValueError(f"the key {listing([key])} is given twice")
-            seen.add(key)
+        ((key, _),) = Counter(key for key, _ in items).most_common(1)
+        raise ValueError(f"the key {listing([key])} is given twice")
     return fields

@@ -9,11 +9,13 @@ import yaml
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing, printable
-from keras_transformer.corpus.file import TextFile
-from keras_transformer.corpus.limits import MAX_NESTING, MAX_YAML_CHARACTERS, MAX_YAML_VALUES
+from keras_transformer.common.safe_json import MAX_NESTING
+from keras_transformer.common.text_files import TextFile
 
 __all__ = ["parse_yaml", "read_yaml"]
 
+MAX_YAML_CHARACTERS = 1_000_000
+MAX_YAML_VALUES = 100_000
 _MAX_NUMBER_CHARACTERS = 500
 _BOOL = "tag:yaml.org,2002:bool"
 
@@ -52,34 +54,31 @@ class _BoundedLoader(yaml.SafeLoader):
         first: [(tag, pattern) for tag, pattern in resolvers if tag != _BOOL]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._depth = 0
-        self._values = 0
-        self._size_and_height: dict[yaml.Node, tuple[int, int]] = {}
+    _depth = _values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()
-        values_before = self._values
-        self._depth += 1
-        self._check(self._depth, event)
-        node: Any = super().compose_node(parent, index)
-        self._depth -= 1
-        if isinstance(event, yaml.AliasEvent):
-            if node not in self._size_and_height:
+        if isinstance(event, yaml.AliasEvent) and event.anchor in self.anchors:
+            if self.anchors[event.anchor].end_mark is None:
                 raise _refusal("an alias refers to a value that contains it", event)
-            self._values += self._size_and_height[node][0]
-        else:
-            self._values += _weight(node)
-            heights = (self._size_and_height[child][1] for child in _children(node))
-            self._size_and_height[node] = self._values - values_before, 1 + max(heights, default=0)
-            if isinstance(node, yaml.MappingNode):
-                _check_keys(node)
-        self._check(self._depth + self._size_and_height[node][1], event)
+            self._count_copy(self.anchors[event.anchor], self._depth + 1, event)
+            return super().compose_node(parent, index)
+        self._depth += 1
+        self._count(getattr(event, "value", ""), self._depth, event)
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        _check(node)
         return node
 
-    def _check(self, depth: int, event: yaml.Event) -> None:
+    def _count_copy(self, node: yaml.Node, depth: int, alias: yaml.Event) -> None:
+        is_scalar = isinstance(node, yaml.ScalarNode)
+        self._count(node.value if is_scalar else "", depth, alias)
+        for item in () if is_scalar else node.value:
+            for child in item if isinstance(item, tuple) else [item]:
+                self._count_copy(child, depth + 1, alias)
+
+    def _count(self, text: str, depth: int, event: yaml.Event) -> None:
+        self._values += 1 + len(text) // 100
         if depth > MAX_NESTING:
             raise _refusal(f"values are nested past the limit of {MAX_NESTING} levels", event)
         if self._values > MAX_YAML_VALUES:
@@ -96,25 +95,12 @@ _BoundedLoader.add_implicit_resolver(
 )
 
 
-def _weight(node: yaml.Node) -> int:
-    """How many values a node counts as. Long text counts as many, since aliases repeat it."""
-    if not isinstance(node, yaml.ScalarNode):
-        return 1
+def _check(node: Any) -> None:
     # Converting a number such as 1:1:1:... takes quadratic time.
     if node.tag.endswith((":int", ":float")) and len(node.value) > _MAX_NUMBER_CHARACTERS:
         raise _refusal(f"a number is past the limit of {_MAX_NUMBER_CHARACTERS} characters", node)
-    return 1 + len(node.value) // 100
-
-
-def _children(node: yaml.Node) -> list[yaml.Node]:
-    if isinstance(node, yaml.MappingNode):
-        return [child for item in node.value for child in item]
-    return node.value if isinstance(node, yaml.SequenceNode) else []
-
-
-def _check_keys(mapping: yaml.MappingNode) -> None:
     seen = set()
-    for key, _ in mapping.value:
+    for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
         if isinstance(key, yaml.ScalarNode) and key.value != "<<":
             if (key.tag, key.value) in seen:
                 raise _refusal(f"the key {listing([key.value])} is given twice", key)

@@ -1,6 +1,6 @@
 """Reading parallel text as people have it."""
 
-from keras_transformer.corpus.bytes import open_file
+from keras_transformer.common.text_files import open_file
 from keras_transformer.corpus.corpus import Corpus
 from keras_transformer.corpus.lines import arriving_lines, read_lines
 from keras_transformer.corpus.records import Record

@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.corpus.file import TextFile
+from keras_transformer.common.text_files import TextFile
+from keras_transformer.corpus.lines import lines_of
 from keras_transformer.corpus.records import Record, tidy
 
 
 def read_aligned(sources: TextFile, targets: TextFile) -> Iterator[Record]:
-    rows = zip_longest(sources.lines(), targets.lines())
+    files = [sources, targets]
+    if sources.encoding and any(file.is_unicode() is False for file in files):
+        # One setting covers both files, and often only one of them is old.
+        files = [TextFile(file.path) if file.is_unicode() else file for file in files]
+    rows = zip_longest(*map(lines_of, files))
     last = Record("", "", 0)
     for line, (source, target) in enumerate(rows, 1):
         if source is None or target is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing
-from keras_transformer.corpus.languages import language_tag, matching_language
+from keras_transformer.corpus.language_labels import major_language, matching_language
 from keras_transformer.corpus.records import tidy
 
 HOW_TO_CHOOSE = (
@@ -45,6 +45,15 @@ class Choice:
                 found.append([i for i, name in enumerate(names) if fold(name) == fold(str(column))])
         return found
 
+    def is_named_by(self, cells: Sequence[str]) -> bool:
+        """Whether the cells name a chosen column, both chosen languages, or both roles."""
+        found = self.candidates(cells)
+        return (
+            any(column and indices for column, indices in zip(self.columns, found, strict=True))
+            or (all(found) and found[0] != found[1])
+            or all(_matching_role(roles, cells) for roles in _ROLE_NAMES)
+        )
+
     def resolve(self, names: Sequence[str], usable: Sequence[int], file_name: str) -> list[int]:
         """Both indices, or none if nothing tells the sides apart. `usable` columns hold text."""
         found = [int(c) - 1 if c.isdecimal() else None for c in map(str, self.columns)]
@@ -54,7 +63,7 @@ class Choice:
                 raise InputError(f"{file_name}: {rivals} fit the same side. {HOW_TO_CHOOSE}")
             if matches:
                 found[side] = matches[0]
-        languages = [index for index, name in enumerate(names) if language_tag(name)]
+        languages = [index for index, name in enumerate(names) if major_language(name)]
         for side, index in enumerate(found):
             column, language = self.columns[side], self.languages[side]
             wanted = column if column is not None else language if len(languages) > 1 else None

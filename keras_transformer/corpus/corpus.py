@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
+from keras_transformer.common.charsets import codec_name
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing
+from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus.aligned import read_aligned
 from keras_transformer.corpus.columns import Choice
-from keras_transformer.corpus.decoding import codec_name
-from keras_transformer.corpus.file import TextFile
+from keras_transformer.corpus.dialect import read_rows
 from keras_transformer.corpus.jsonl import read_jsonl
 from keras_transformer.corpus.records import BadRows, Record
 from keras_transformer.corpus.table import read_table
@@ -53,7 +54,8 @@ class Corpus:
         target_lang: The same for the target.
         source_column: The source's column or key: its name, or its number counted from 1.
         target_column: The same for the target.
-        encoding: The encoding of files that do not prove to be Unicode.
+        encoding: The files' encoding. If one aligned file is Unicode and the other is not, it is
+            the other's.
         format: The format of `data`.
         delimiter: The character between a table's cells, or "tab".
         header: Whether a table has a header.
@@ -135,24 +137,13 @@ class Corpus:
         )
         bad_rows = BadRows(self.name, skip=self.skip_bad_rows)
         if kind == "tmx":
-            # A TMX file's columns are its languages.
-            source, target = (
-                language or (None if column is None else str(column))
-                for language, column in zip(choice.languages, choice.columns, strict=True)
-            )
-            yield from read_tmx(file, source, target)
+            yield from read_tmx(file, choice)
         elif kind == "jsonl":
             yield from read_jsonl(file, choice, bad_rows)
         else:
             delimiters = self.delimiter or {"tsv": "\t", "csv": ",;"}.get(kind, "\t,;")
-            yield from read_table(
-                file,
-                choice,
-                bad_rows,
-                delimiters=delimiters,
-                header=self.header,
-                quoting=self.quoting,
-            )
+            rows = read_rows(file, delimiters, self.quoting, choice)
+            yield from read_table(rows, self.name, choice, self.header, bad_rows)
         bad_rows.report()
 
 
@@ -163,7 +154,6 @@ def _detect_format(file: TextFile) -> str:
         return "tmx"
     if re.match(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:', head):
         return "jsonl"
-    suffix = Path(file.path.name.lower().removesuffix(".gz")).suffix
     # A .csv or .tsv name says little: spreadsheets put any delimiter into either.
     formats = {".tmx": "tmx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-    return formats.get(suffix, "table")
+    return formats.get(file.suffix, "table")

@@ -3,16 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing
 from keras_transformer.common.safe_json import check_nesting, unique_keys
+from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus.columns import HOW_TO_CHOOSE, Choice, fold
-from keras_transformer.corpus.file import TextFile
-from keras_transformer.corpus.languages import language_tag, matching_language
-from keras_transformer.corpus.records import BadRows, Record, tidy
+from keras_transformer.corpus.language_labels import major_language, matching_language
+from keras_transformer.corpus.lines import lines_of
+from keras_transformer.corpus.records import BadRows, Record, take_sample, tidy
 
 _SAMPLE_OBJECTS = 200
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -21,13 +22,13 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=un
 
 
 def read_jsonl(file: TextFile, choice: Choice, bad_rows: BadRows) -> Iterator[Record]:
-    if re.match(r"\s*(\[\s*\{|\{\s*[\r\n])", file.head()):
+    if re.match(r"\s*(\[\s*\{|\{\s*[\r\n])", next(file.blocks())):
         raise InputError(
             f"{file.path} is one JSON document, not JSON Lines. Write one object on each line: "
             "for an array, jq -c '.[]' does that."
         )
     objects = _read_objects(file, bad_rows)
-    sample = list(islice(objects, _SAMPLE_OBJECTS))
+    sample = take_sample(objects, _SAMPLE_OBJECTS, lambda item: len(repr(item)))
     if not sample:
         return
     source, target = _choose_keys([fields for _, fields in sample], choice, str(file.path))
@@ -39,7 +40,7 @@ def read_jsonl(file: TextFile, choice: Choice, bad_rows: BadRows) -> Iterator[Re
 
 
 def _read_objects(file: TextFile, bad_rows: BadRows) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(file.lines(), 1):
+    for line, text in enumerate(lines_of(file), 1):
         if not (text := text.strip().lstrip("\ufeff")):
             continue
         try:
@@ -74,7 +75,7 @@ def _choose_keys(sample: list[dict[str, Any]], choice: Choice, name: str) -> lis
 def _respelt(key: str, names: list[str]) -> str | None:
     """The name that stands for `key` in an object that spells it otherwise."""
     matches = [name for name in names if fold(name) == fold(key)]
-    if not matches and language_tag(key):
+    if not matches and major_language(key):
         matches = [names[index] for index in matching_language(key, names)]
     return matches[0] if len(matches) == 1 else None
 

@@ -2,10 +2,16 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import notify
+
+T = TypeVar("T")
+
+MAX_LINE_CHARACTERS = 1_000_000  # Also of a row and of a TMX unit.
 
 # Joined files leave byte-order marks, fixed-width exports NULs, and DOS an end-of-file mark.
 _PADDING = "\ufeff\x00\x1a"
@@ -27,6 +33,17 @@ def tidy(text: str) -> str:
     if text.isascii() or (len(text) > 1000 and _RUN_OF_MARKS.search(text)):
         return text
     return unicodedata.normalize("NFC", text)
+
+
+def take_sample(items: Iterator[T], most: int, size: Callable[[T], int]) -> list[T]:
+    """The next items, but fewer of them if they are huge."""
+    sample, characters = [], 0
+    for item in islice(items, most):
+        sample.append(item)
+        characters += size(item)
+        if characters > 2 * MAX_LINE_CHARACTERS:
+            break
+    return sample
 
 
 class BadRows:

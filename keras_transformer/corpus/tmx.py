@@ -3,40 +3,50 @@
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
+from typing import NamedTuple
 
+from keras_transformer.common.charsets import codec_name
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing, notify
-from keras_transformer.corpus.decoding import codec_name
-from keras_transformer.corpus.file import TextFile
-from keras_transformer.corpus.languages import matching_language, subtags
-from keras_transformer.corpus.records import Record
-from keras_transformer.corpus.tmx_parser import TmxParser
+from keras_transformer.common.text_files import TextFile
+from keras_transformer.corpus.columns import Choice
+from keras_transformer.corpus.language_labels import matching_language, subtags
+from keras_transformer.corpus.records import Record, take_sample, tidy
+from keras_transformer.corpus.xml_elements import Element, ElementReader
 
 _SAMPLE_UNITS = 1000
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+_MAX_UNIT_SEGMENTS = 1000
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
+# These hold the formatting codes of the original document, not its text.
+_CODE_ELEMENTS = {"bpt", "ept", "it", "ph", "ut"}
+_BREAK_CODE = re.compile(r"<br\b|\\(line|tab|par)\b", re.IGNORECASE)
 _HOW_TO_CHOOSE = "Choose with --source-lang and --target-lang."
 
 
-def read_tmx(file: TextFile, source_lang: str | None, target_lang: str | None) -> Iterator[Record]:
+class _Unit(NamedTuple):
+    line: int
+    languages: tuple[str, ...]
+    segments: list[Element]
+
+
+def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
     name = str(file.path)
-    declared = _DECLARED_ENCODING.match(next(file.byte_blocks(), b""))
-    if declared and not file.encoding and not declared[1].lower().startswith(b"utf"):
-        try:
-            file = replace(file, encoding=codec_name(declared[1].decode()))
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-    parser = TmxParser(name)
-    units = parser.units(file.blocks())
-    sample = list(islice(units, _SAMPLE_UNITS))
+    header: dict[str, str] = {}
+    units = _read_units(_as_declared(file), header)
+    sample = take_sample(units, _SAMPLE_UNITS, lambda unit: len(repr(unit)))
     if not sample:
         return
     present = list(dict.fromkeys(tag for unit in sample for tag in unit.languages))
+    # A TMX file's columns are its languages.
+    source_lang, target_lang = (
+        language or (None if column is None else str(column))
+        for language, column in zip(choice.languages, choice.columns, strict=True)
+    )
     wanted = [source_lang, target_lang]
     if source_lang is None or target_lang is None:
-        source_lang, target_lang = _complete(wanted, parser.source_language, present, name)
+        source_lang, target_lang = _complete(wanted, header.get("srclang"), present, name)
         notify(
             f"{name}: reading {listing([source_lang])} to {listing([target_lang])}.", logging.INFO
         )
@@ -57,7 +67,7 @@ def read_tmx(file: TextFile, source_lang: str | None, target_lang: str | None) -
             )
         any_pair = any_pair or bool(sources and targets)
         # A unit may offer several translations into one language: the first is taken.
-        source, target = (unit.segments[found[0]] if found else "" for found in (sources, targets))
+        source, target = (_text(unit.segments[at[0]]) if at else "" for at in (sources, targets))
         if source or target:
             yield Record(source, target, unit.line)
     if not any_pair:
@@ -65,6 +75,56 @@ def read_tmx(file: TextFile, source_lang: str | None, target_lang: str | None) -
             f"{name} has no unit with both {listing([source_lang])} and {listing([target_lang])}: "
             f"it has {listing(present)}. {_HOW_TO_CHOOSE}"
         )
+
+
+def _as_declared(file: TextFile) -> TextFile:
+    declared = _DECLARED_ENCODING.match(next(file.byte_blocks(), b""))
+    if not declared or file.encoding or file.is_unicode():
+        return file
+    try:
+        return TextFile(file.path, codec_name(declared[1].decode()))
+    except InputError as error:
+        raise InputError(f"{file.path}: {error}") from None
+
+
+def _read_units(file: TextFile, header: dict[str, str]) -> Iterator[_Unit]:
+    """Fills in `header` on the way."""
+    for element in ElementReader(str(file.path), "tmx", ("header", "tu")).read(file.blocks()):
+        if element.tag == "header":
+            header.update(srclang=element.attributes.get("srclang", ""))
+            continue
+        languages, segments = [], []
+        for variant in element.children("tuv"):
+            for segment in variant.children("seg"):
+                # TMX 1.1 calls it "lang".
+                languages += [
+                    variant.attributes.get("xml:lang") or variant.attributes.get("lang", "")
+                ]
+                segments += [segment]
+        if len(segments) > _MAX_UNIT_SEGMENTS:
+            raise InputError(
+                f"{file.path}, line {element.line}: "
+                f"a unit is past the limit of {_MAX_UNIT_SEGMENTS:,} segments."
+            )
+        yield _Unit(element.line, tuple(languages), segments)
+
+
+def _text(segment: Element) -> str:
+    text = "".join(_pieces(segment))
+    has_markup = any(isinstance(part, Element) for part in segment.content)
+    if has_markup or re.search(r"\n[ \t]", text):
+        text = re.sub(r"[ \t\n]+", " ", text)
+    return tidy(text)
+
+
+def _pieces(element: Element, is_code: bool = False) -> Iterator[str]:
+    for part in element.content:
+        if isinstance(part, Element):
+            yield from _pieces(part, is_code or part.tag in _CODE_ELEMENTS)
+        elif not is_code:
+            yield part
+        elif _BREAK_CODE.search(part):
+            yield " "
 
 
 def _complete(

@@ -1,16 +1,22 @@
 import inspect
 import json
+import os
 import re
+from pathlib import Path
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.corpus import PairLimits
+from keras_transformer.corpus import Corpus, PairLimits
 from keras_transformer_cli.corpus import corpus
-from keras_transformer_cli.corpus_options import to_corpora
+from keras_transformer_cli.corpus_options import CorpusOptions
+from keras_transformer_cli.streaming import transform_lines
 from tests.corpus.forms import PAIRS, as_tmx, as_tsv, write
+
+CASES = Path(__file__).parent / "cases"
+EXPECTED = json.loads((CASES / "expected.json").read_text(encoding="utf-8"))  # Model-labelled.
 
 
 def run(*arguments):
@@ -33,6 +39,41 @@ def test_several_corpora_of_different_forms_are_read_in_one_run(tmp_path):
         *("--data", write(tmp_path, "b.tmx", as_tmx(PAIRS))),
     )
     assert pairs == [("a\u2028b", "c"), ("Yes", "Ja"), *PAIRS]
+
+
+@pytest.mark.parametrize("name", [name for name, case in EXPECTED.items() if case["pairs"]])
+def test_files_that_invite_a_wrong_guess_are_read_rightly(name):
+    pairs = printed_pairs("--data", CASES / name, "--unfiltered", *EXPECTED[name]["flags"])
+    assert pairs == list(map(tuple, EXPECTED[name]["pairs"]))
+
+
+def test_an_unquoted_comma_is_refused_although_the_last_cell_looks_like_a_credit():
+    result = run("--data", CASES / "unquoted-comma.csv", "--unfiltered")
+    assert "line 2: the row has 3 cells" in str(result.exception)
+    assert not result.stdout
+
+
+def test_the_input_of_translate_obeys_the_encoding_on_a_slow_pipe(monkeypatch, capsys):
+    rows = (CASES / "chinese-gb18030.tsv").read_bytes().splitlines()
+    waiting = [row.partition(b"\t")[0] + b"\n" for row in rows]
+    reader, writer = os.pipe()
+
+    def answer_and_send_more(lines):
+        os.write(writer, waiting.pop(0)) if waiting else os.close(writer)
+        return lines
+
+    answer_and_send_more([])
+    with os.fdopen(reader) as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        transform_lines(answer_and_send_more, None, None, encoding="gb18030", chunk_size=8)
+    sources = [source for source, _ in EXPECTED["chinese-gb18030.tsv"]["pairs"]]
+    assert capsys.readouterr().out.splitlines() == sources
+
+
+def test_there_is_an_option_for_each_field_of_a_corpus():
+    assert list(inspect.signature(CorpusOptions).parameters) == list(
+        inspect.signature(Corpus).parameters
+    )
 
 
 def test_jsonl_prints_what_is_kept_and_unfiltered_prints_all(tmp_path, caplog):
@@ -83,7 +124,7 @@ def test_mistakes_raise_one_plain_message(tmp_path, monkeypatch, arguments, mess
 
 
 def test_aligned_validation_files_ignore_the_training_tables_settings():
-    (valid,) = to_corpora(["en"], ["de"], None, flag_prefix="valid-", source_column="2")
+    (valid,) = CorpusOptions(["en"], ["de"], source_column="2").corpora(shared=True)
     assert valid.source_column is None
 
 

@@ -1,12 +1,17 @@
+import bz2
 import gzip
+import io
+import lzma
 import random
+import re
+import tarfile
 
 import pytest
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.text_files import BLOCK_BYTES
 from keras_transformer.corpus import read_lines
-from keras_transformer.corpus.bytes import BLOCK_BYTES
-from tests.corpus.forms import write
+from tests.corpus.forms import as_lines, write
 
 PACKED = gzip.compress(b"".join(b"line %d\n" % n for n in range(1000)))
 
@@ -36,12 +41,6 @@ def test_western_text_in_windows_1252_is_read_with_one_notice(tmp_path, caplog, 
     [
         ("Собака бежит.", "cp1251"),
         ("Ο σκύλος τρέχει.", "cp1253"),
-        ("Mały pies biegnie.", "cp1250"),
-        ("Děti běhají.", "cp1250"),
-        ("Az első kutya.", "cp1250"),
-        ("Köpek koşuyor.", "cp1254"),
-        ("Der Hund läuft.", "mac_roman"),
-        ("Der Hund läuft.", "cp850"),
         ("犬が走る。", "shift_jis"),
         ("狗在跑。", "gb18030"),
     ],
@@ -53,6 +52,39 @@ def test_other_old_encodings_are_refused_by_line_and_read_when_named(tmp_path, l
     assert read(tmp_path, data, encoding=encoding) == ["plain", line]
 
 
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [("Mały pies biegnie.", "cp1250"), ("Köpek koşuyor.", "cp1254"), ("Er läuft.", "cp850")],
+)
+def test_another_latin_code_page_never_passes_in_silence(tmp_path, caplog, line, encoding):
+    read(tmp_path, line.encode(encoding))
+    assert re.search("read as Windows-1252.*--encoding", caplog.text)
+    assert read(tmp_path, line.encode(encoding), encoding=encoding) == [line]
+    assert f"read as {encoding}" in caplog.text
+
+
+def test_a_named_encoding_is_obeyed_where_utf8_would_fit_too(tmp_path, caplog):
+    assert read(tmp_path, "学习".encode("gb18030"), encoding="gb18030") == ["学习"]
+    assert "although it is valid UTF-8" in caplog.text
+
+
+@pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_outranks_a_named_encoding(tmp_path, marked):
+    assert read(tmp_path, "Tür\n".encode(marked), encoding="cp1251") == ["Tür"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_character_may_lie_across_the_edge_of_the_first_block(tmp_path, encoding, shift):
+    lines = ["x" * shift + "y\0z", *["Smile 😊😊😊 at the dog 狗"] * 10_000]
+    assert read(tmp_path, as_lines(lines).encode(encoding)) == lines
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, bytes])
+def test_compression_is_known_by_content_and_not_by_name(tmp_path, pack):
+    assert list(read_lines(write(tmp_path, "text.gz", pack(b"a\nb\n")))) == ["a", "b"]
+
+
 @pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
 @pytest.mark.parametrize("lines_between", [0, BLOCK_BYTES // 100 + 1])
 def test_a_file_that_mixes_encodings_is_refused(tmp_path, encodings, lines_between):
@@ -61,9 +93,11 @@ def test_a_file_that_mixes_encodings_is_refused(tmp_path, encodings, lines_betwe
         read(tmp_path, first + (b"x" * 99 + b"\n") * lines_between + last)
 
 
-@pytest.mark.parametrize(("saved", "told"), [("cp1252", None), ("utf-8", "cp1251")])
+@pytest.mark.parametrize(
+    ("saved", "told"), [("cp1252", None), ("utf-8", None), ("cp1251", "cp1251")]
+)
 def test_the_first_accent_may_fall_on_the_edge_of_a_block(tmp_path, saved, told):
-    line = "x" * (BLOCK_BYTES - 1) + "ür"
+    line = "x" * (BLOCK_BYTES - 1) + "§r"
     assert read(tmp_path, line.encode(saved), encoding=told) == [line]
 
 
@@ -85,7 +119,17 @@ def test_a_flood_of_combining_marks_is_not_composed(tmp_path):
     assert read(tmp_path, line) == [line]
 
 
+def _tar_archive():
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as members:
+        members.addfile(tarfile.TarInfo("pairs.tsv"))
+    return archive.getvalue()
+
+
 UNREADABLE = {
+    "tar": (_tar_archive(), "tar archive"),
+    "truncated xz": (lzma.compress(b"a line")[:-9], "truncated"),
+    "damaged bzip2": (bz2.compress(b"a line")[:12] + bytes(40), "damaged"),
     "truncated gzip": (PACKED[:-40], "truncated gzip"),
     "wrong checksum": (PACKED[:-8] + bytes(8), "damaged gzip"),
     "random bytes": (random.Random(0).randbytes(4000), "binary file"),

@@ -111,7 +111,7 @@ def test_validation_pairs_in_the_training_data_are_counted_and_kept(caplog):
 
 @pytest.mark.parametrize("form", ["tsv", "csv", "jsonl", "tmx"])
 def test_memory_does_not_grow_with_the_corpus(tmp_path, monkeypatch, form):
-    monkeypatch.setattr("keras_transformer.corpus.bytes.BLOCK_BYTES", 4096)
+    monkeypatch.setattr("keras_transformer.common.text_files.BLOCK_BYTES", 4096)
     name, render = DATA_FORMS[form]
     peaks = []
     for count in (1200, 3600):

@@ -42,6 +42,12 @@ SAME_PAIRS = {
     "credits": (as_tsv((*pair, CREDIT) for pair in PAIRS), {}),
     "credits on one row": (as_tsv([*PAIRS[:-1], (*PAIRS[-1], CREDIT)]), {}),
     "tatoeba's ids": (as_tsv(("1", s, "2", t) for s, t in PAIRS), {}),
+    "title of two cells": ("Made\ttoday\n" + as_tsv([("en", "de"), *PAIRS]), LANGUAGES),
+    "title of two cells, as told": ("a\tb\n" + as_tsv([("en", "de"), *PAIRS]), {"header": True}),
+    "languages with regions": (
+        as_csv([("German (Germany)", "German notes", "English (UK)"), *THREE]),
+        LANGUAGES,
+    ),
     "quoted tsv": (as_csv(PAIRS, delimiter="\t"), {}),
 }
 
@@ -53,6 +59,13 @@ REFUSED = {
     "absent name": (as_csv([("a", "b"), *PAIRS]), {"source_column": "c"}, 'no column "c"'),
     "absent number": (as_tsv(PAIRS), {"source_column": 3}, 'no column "3"'),
     "one column twice": (as_tsv(PAIRS), {"source_column": 1, "target_column": 1}, "same column"),
+    "title or pair": (
+        as_tsv([("Made", "today"), ("it", "es"), *SENTENCES[:5]]),
+        {},
+        "line 2: .*--no-header or --header",
+    ),
+    "a licence in the text": ("a,b\nFree, CC BY 4.0,CC BY 4.0\nc,d\n", {}, "line 2: .*3 cells"),
+    "signs of copyright": ("By A, B,© A\nBy C, D,© C\n", {}, "3 columns.*--source-column"),
     "two delimiters": ("a,b;c\nd,e;f\n", {}, "commas and semicolons.*--delimiter"),
     "plain text": ("One.\nTwo, three.\nFour.\n", {}, "not a table.*--source and --target"),
     "unquoted comma": ("en,de\na,b\nc, d,e\n", {}, "line 3: .*3 cells.*--skip-bad-rows"),
@@ -136,6 +149,20 @@ def test_a_word_that_is_a_language_code_is_not_a_header(tmp_path):
     words = [("in", "en"), ("no", "non"), ("of", "de")]
     assert read(tmp_path, as_tsv(words), source_lang="en", target_lang="fr") == words
     assert read(tmp_path, "it\tes\n", header=False) == [("it", "es")]
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+@pytest.mark.parametrize("first", [("house", "Haus"), ("yes, sir", "ja")])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_no_word_is_lost_above_two_that_are_language_codes(tmp_path, delimiter, first, gap):
+    words = [first, ("it", "es"), ("dog", "Hund"), ("cat", "Katze")]
+    text = as_csv(words, delimiter=delimiter).replace("\n", "\n" + gap, 1)
+    assert read(tmp_path, text) == words
+
+
+def test_two_codes_above_a_word_list_are_its_header_with_a_warning(tmp_path, caplog):
+    assert read(tmp_path, "it\tes\ncane\tperro\n") == [("cane", "perro")]
+    assert "--no-header" in caplog.text
 
 
 def test_a_short_row_is_a_pair_with_an_empty_side(tmp_path):
