@@ -35,8 +35,9 @@ def matching_language(wanted: str, labels: Sequence[str]) -> list[int]:
 
 def _named_language(label: str) -> tuple[str, ...] | None:
     label = _FILLER.sub("", label.strip().casefold())
-    tag = language_tag(label)
+    if label in _MERE_WORDS or not (tag := language_tag(label)):
+        return None
     # A name is also found at the start of a longer text, as in "German notes" or "english_id".
     shorter = re.sub(r"[-_ ][^-_ ]*$|[.,:;!?]+$", "", label)
     is_longer = shorter != label and not label.endswith(")") and language_tag(shorter) == tag
-    return None if is_longer or label in _MERE_WORDS else tag
+    return None if is_longer else tag

@@ -14,6 +14,7 @@ from keras_transformer.corpus.rows import Row, usual_width
 
 SAMPLE_ROWS = 500
 _MOST_TITLES = 20
+_COUNTERS = ("id", "no", "nr")  # These are language codes too.
 _LABEL = re.compile(r"[^\W\d][\w-]*( [\w-]+)?( \(.*\))?")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _CREDIT = re.compile(r"CC[- ]?(BY|0)\b|.*\btatoeba\.org\b", re.IGNORECASE)
@@ -120,7 +121,7 @@ def _find_columns(
     if header:
         rows = [row for row in rows if row.line > header.line]
         names = [tidy(cell) for cell in header.cells]
-        while not names[-1] and not _column(rows, len(names) - 1):
+        while names[1:] and not names[-1] and not _column(rows, len(names) - 1):
             names.pop()
     else:
         untitled = [row for row in rows if not row.is_title] or rows
@@ -128,7 +129,11 @@ def _find_columns(
         # Empty cells at the end of most rows are no column, and what strays there is a fault.
         while len(names) > 2 and 2 * len(_column(untitled, len(names) - 1)) <= len(untitled):
             names.pop()
-    usable = [i for i in range(len(names)) if len(names) <= 2 or _holds_text(rows, i)]
+    usable = [
+        index
+        for index, label in enumerate(names)
+        if (len(names) <= 2 and fold(label) not in _COUNTERS) or _holds_text(rows, index)
+    ]
     source, target = choice.resolve(names, usable, name) or _in_order(names, usable, name)
     if header:
         notify(
@@ -156,17 +161,12 @@ def _holds_text(rows: Sequence[Row], index: int) -> bool:
 
 
 def _in_order(names: Sequence[str], usable: list[int], name: str) -> list[int]:
-    # "id" and "no" are language codes too.
-    languages = [
-        i for i in usable if major_language(names[i]) and fold(names[i]) not in ("id", "no")
-    ]
+    languages = [i for i in usable if major_language(names[i]) and fold(names[i]) not in _COUNTERS]
     for columns in (usable, languages):
         if len(columns) == 2:
             return columns
     if len(names) < 2:
         raise InputError(f"{name} has only one column. Name its separator with --delimiter.")
     described = f" ({listing(names)})" if any(names) else ""
-    raise InputError(
-        f"{name} has {len(names)} columns{described}, and it is not clear which two to read. "
-        + HOW_TO_CHOOSE
-    )
+    problem = "it is not clear which two to read" if usable[1:] else "fewer than two hold text"
+    raise InputError(f"{name} has {len(names)} columns{described}, and {problem}. {HOW_TO_CHOOSE}")

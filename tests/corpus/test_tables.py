@@ -66,6 +66,7 @@ REFUSED = {
     ),
     "a licence in the text": ("a,b\nFree, CC BY 4.0,CC BY 4.0\nc,d\n", {}, "line 2: .*3 cells"),
     "signs of copyright": ("By A, B,© A\nBy C, D,© C\n", {}, "3 columns.*--source-column"),
+    "row numbers as a side": ("id,English\n1,A dog.\n2,A cat.\n", {}, "fewer than two hold text"),
     "two delimiters": ("a,b;c\nd,e;f\n", {}, "commas and semicolons.*--delimiter"),
     "plain text": ("One.\nTwo, three.\nFour.\n", {}, "not a table.*--source and --target"),
     "unquoted comma": ("en,de\na,b\nc, d,e\n", {}, "line 3: .*3 cells.*--skip-bad-rows"),
