@@ -14,6 +14,7 @@ from keras_transformer.corpus.columns import HOW_TO_CHOOSE, Choice, fold
 from keras_transformer.corpus.language_labels import major_language, matching_language
 from keras_transformer.corpus.lines import lines_of
 from keras_transformer.corpus.records import BadRows, Record, take_sample, tidy
+from keras_transformer.corpus.rows import MAX_CELLS
 
 _SAMPLE_OBJECTS = 200
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -61,6 +62,8 @@ def _read_objects(file: TextFile, bad_rows: BadRows) -> Iterator[tuple[int, dict
 
 def _choose_keys(sample: list[dict[str, Any]], choice: Choice, name: str) -> list[str]:
     names = list({fold(key): key for fields in sample for key in fields}.values())
+    if len(names) > MAX_CELLS:
+        raise InputError(f"{name} is past the limit of {MAX_CELLS:,} different keys.")
     usable = [index for index, key in enumerate(names) if fold(key) != "id" or len(names) == 2]
     found = choice.resolve(names, usable, name)
     if not found:

@@ -10,7 +10,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.corpus.records import MAX_LINE_CHARACTERS
 
 QUOTED_CELL = r'"(?:[^"]++|"")*+"'
-_MAX_CELLS = 16_384  # As many as a spreadsheet has.
+MAX_CELLS = 16_384  # As many as a spreadsheet has.
 _BROKEN_QUOTE = (
     "a cell opens with a quote and does not end with one "
     "(if quotes are plain text in this file, pass --no-quoting)"
@@ -81,6 +81,6 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 def _row(line: int, text: str, cells: list[str], problem: str | None = None) -> Row:
-    if len(cells) > _MAX_CELLS:
-        return Row(line, text, [], f"the row is past the limit of {_MAX_CELLS:,} cells")
+    if len(cells) > MAX_CELLS:
+        return Row(line, text, [], f"the row is past the limit of {MAX_CELLS:,} cells")
     return Row(line, text, cells, problem)

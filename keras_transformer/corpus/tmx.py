@@ -18,6 +18,7 @@ from keras_transformer.corpus.xml_elements import Element, ElementReader
 
 _SAMPLE_UNITS = 1000
 _MAX_UNIT_SEGMENTS = 1000
+_LONGEST_LANGUAGE = 100
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
 # These hold the formatting codes of the original document, not its text.
 _CODE_ELEMENTS = {"bpt", "ept", "it", "ph", "ut"}
@@ -97,10 +98,9 @@ def _read_units(file: TextFile, header: dict[str, str]) -> Iterator[_Unit]:
         for variant in element.children("tuv"):
             for segment in variant.children("seg"):
                 # TMX 1.1 calls it "lang".
-                languages += [
-                    variant.attributes.get("xml:lang") or variant.attributes.get("lang", "")
-                ]
-                segments += [segment]
+                language = variant.attributes.get("xml:lang") or variant.attributes.get("lang", "")
+                languages.append(language[:_LONGEST_LANGUAGE])
+                segments.append(segment)
         if len(segments) > _MAX_UNIT_SEGMENTS:
             raise InputError(
                 f"{file.path}, line {element.line}: "

@@ -12,6 +12,8 @@ from keras_transformer.common.safe_json import MAX_NESTING
 from keras_transformer.corpus.records import MAX_LINE_CHARACTERS
 
 _MAX_ENTITY_CHARACTERS = 1_000
+# Entities can multiply what one piece holds, and all its elements are held until it is parsed.
+_PIECE_CHARACTERS = 2048
 
 
 class Element(NamedTuple):
@@ -34,6 +36,9 @@ class ElementReader:
         self._size = 0
         self._expat = expat.ParserCreate()
         self._expat.buffer_text = True
+        # Each declared attribute is looked at again for every element, so it counts as much text.
+        self._expat.AttlistDeclHandler = lambda *_: self._grow(_MAX_ENTITY_CHARACTERS)
+        self._expat.specified_attributes = True
         self._expat.StartElementHandler = self._start
         self._expat.EndElementHandler = self._end
         self._expat.CharacterDataHandler = self._text
@@ -44,9 +49,9 @@ class ElementReader:
         """Yields the wanted elements, each as it ends."""
         unfinished = 0
         try:
-            for block in blocks:
-                self._expat.Parse(block)
-                unfinished = 0 if self._finished else unfinished + len(block)
+            for piece in _pieces(blocks):
+                self._expat.Parse(piece)
+                unfinished = 0 if self._finished else unfinished + len(piece)
                 self._check_size(unfinished)
                 yield from self._finished
                 self._finished.clear()
@@ -61,6 +66,7 @@ class ElementReader:
             self._refuse(f"this is not {self._root.upper()}: its root is {listing([tag])}")
         if len(self._open) > MAX_NESTING:
             self._refuse(f"elements are nested past the limit of {MAX_NESTING} levels")
+        self._grow(len(tag) + sum(map(len, attributes.values())) + len("</>"))
         self._open.append(Element(tag, attributes, self._expat.CurrentLineNumber, []))
 
     def _end(self, _: str) -> None:
@@ -73,9 +79,12 @@ class ElementReader:
             self._open[-1].content.append(element)
 
     def _text(self, text: str) -> None:
-        self._size += len(text)
-        self._check_size(self._size)
+        self._grow(len(text))
         self._open[-1].content.append(text)
+
+    def _grow(self, characters: int) -> None:
+        self._size += characters
+        self._check_size(self._size)
 
     def _check_size(self, size: int) -> None:
         if size > MAX_LINE_CHARACTERS:
@@ -99,3 +108,9 @@ class ElementReader:
     def _refuse(self, problem: str) -> NoReturn:
         line = self._expat.CurrentLineNumber
         raise InputError(f"{self._name}, line {line}: {problem}.") from None
+
+
+def _pieces(blocks: Iterable[str]) -> Iterator[str]:
+    for block in blocks:
+        for start in range(0, len(block), _PIECE_CHARACTERS):
+            yield block[start : start + _PIECE_CHARACTERS]
