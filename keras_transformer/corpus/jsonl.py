@@ -18,8 +18,10 @@ from keras_transformer.corpus.rows import MAX_CELLS
 
 _SAMPLE_OBJECTS = 200
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Numbers stay as they were written.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=unique_keys)
+# Numbers stay as they were written, and a control character needs no escape.
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, object_pairs_hook=unique_keys, strict=False
+)
 
 
 def read_jsonl(file: TextFile, choice: Choice, bad_rows: BadRows) -> Iterator[Record]:
@@ -62,6 +64,8 @@ def _read_objects(file: TextFile, bad_rows: BadRows) -> Iterator[tuple[int, dict
 
 def _choose_keys(sample: list[dict[str, Any]], choice: Choice, name: str) -> list[str]:
     names = list({fold(key): key for fields in sample for key in fields}.values())
+    if not names:
+        raise InputError(f'{name} holds no pairs: its objects under "translation" are empty.')
     if len(names) > MAX_CELLS:
         raise InputError(f"{name} is past the limit of {MAX_CELLS:,} different keys.")
     usable = [index for index, key in enumerate(names) if fold(key) != "id" or len(names) == 2]

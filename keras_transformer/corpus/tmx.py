@@ -14,6 +14,7 @@ from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus.columns import Choice
 from keras_transformer.corpus.language_labels import matching_language, subtags
 from keras_transformer.corpus.records import Record, take_sample, tidy
+from keras_transformer.corpus.xml_controls import without_controls
 from keras_transformer.corpus.xml_elements import Element, ElementReader
 
 _SAMPLE_UNITS = 1000
@@ -40,6 +41,8 @@ def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
     if not sample:
         return
     present = list(dict.fromkeys(tag for unit in sample for tag in unit.languages))
+    if not any(present):
+        raise InputError(f"{name} names no languages: each <tuv> needs an xml:lang.")
     # A TMX file's columns are its languages.
     source_lang, target_lang = (
         language or (None if column is None else str(column))
@@ -90,7 +93,10 @@ def _as_declared(file: TextFile) -> TextFile:
 
 def _read_units(file: TextFile, header: dict[str, str]) -> Iterator[_Unit]:
     """Fills in `header` on the way."""
-    for element in ElementReader(str(file.path), "tmx", ("header", "tu")).read(file.blocks()):
+    name = str(file.path)
+    reader = ElementReader(name, "tmx", ("header", "tu"))
+    any_unit = any_segment = False
+    for element in reader.read(without_controls(file.blocks(), name)):
         if element.tag == "header":
             header.update(srclang=element.attributes.get("srclang", ""))
             continue
@@ -103,10 +109,15 @@ def _read_units(file: TextFile, header: dict[str, str]) -> Iterator[_Unit]:
                 segments.append(segment)
         if len(segments) > _MAX_UNIT_SEGMENTS:
             raise InputError(
-                f"{file.path}, line {element.line}: "
+                f"{name}, line {element.line}: "
                 f"a unit is past the limit of {_MAX_UNIT_SEGMENTS:,} segments."
             )
-        yield _Unit(element.line, tuple(languages), segments)
+        any_unit = True
+        if segments:
+            any_segment = True
+            yield _Unit(element.line, tuple(languages), segments)
+    if any_unit and not any_segment:
+        raise InputError(f"{name} holds no pairs: none of its units has a <seg> within a <tuv>.")
 
 
 def _text(segment: Element) -> str:
@@ -141,6 +152,8 @@ def _complete(
         (other,) = others.values()
     elif taken and len(foreign) == 1:
         (other,) = foreign
+    elif len(present) == 1:
+        raise InputError(f"{name} has only the language {listing(present)}, so it holds no pairs.")
     else:
         raise InputError(
             f"{name} has the languages {listing(present)}, and it is not clear which is the "

@@ -1,6 +1,7 @@
 import pytest
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.text_files import BLOCK_BYTES
 from keras_transformer.corpus import Corpus
 from tests.corpus.forms import PAIRS, as_jsonl, as_tmx, write
 
@@ -84,6 +85,48 @@ def test_tmx_languages_are_picked_among_several_and_regions_told_apart(tmp_path)
 )
 def test_inline_markup_in_tmx_is_left_out(tmp_path, segment):
     assert read(tmp_path, as_tmx([(segment, "Hund")], markup=True)) == [("A big dog", "Hund")]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        *((control, " ") for control in ("&#xB;", "&#x000b;", "&#11;", "\x0b", "&#xC;")),
+        *((control, "") for control in ("&#0;", "&#x1F;", "\x1a", "&#xFFFE;", "&#xD83D;")),
+        ("&#x1E;", "-"),
+        ("<![CDATA[\x0b&#xB;]]>", " &#xB;"),
+        ("&#60;&#xB;&#x1F600;&amp;#xB;", "< 😀&#xB;"),
+    ],
+)
+def test_a_character_that_xml_forbids_is_mended_with_a_warning(tmp_path, caplog, written, meant):
+    text = as_tmx([("a", "b"), (f"c{written}d", "e")], markup=True)
+    assert read(tmp_path, text) == [("a", "b"), (f"c{meant}d", "e")]
+    assert "line 3: XML forbids" in caplog.text
+
+
+@pytest.mark.parametrize("shift", range(0, 24, 3))
+def test_references_are_mended_across_the_edge_of_a_block(tmp_path, shift):
+    text = as_tmx([("@&#xB;&#xD83D;&#xDE00;", "b")], markup=True)
+    padding = "x" * (BLOCK_BYTES - text.index("@") - shift)
+    assert read(tmp_path, text.replace("@", padding)) == [(f"{padding} 😀", "b")]
+
+
+def test_a_control_character_in_json_lines_is_text(tmp_path):
+    assert read(tmp_path, '{"source": "a\tb", "target": "c\x0bd"}') == [("a\tb", "c\x0bd")]
+
+
+@pytest.mark.parametrize("settings", [{}, LANGUAGES])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (as_tmx(PAIRS).replace("seg>", "note>"), "none of its units has a <seg>"),
+        (as_tmx(PAIRS, ("", "")), "needs an xml:lang"),
+        (as_tmx([("a",)]), 'only the language "en"|it has "en"'),
+        ('{"translation": {}}', '"translation" are empty'),
+    ],
+)
+def test_a_file_that_lacks_a_part_is_told_which(tmp_path, text, message, settings):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, **settings)
 
 
 def test_a_tmx_unit_without_a_translation_has_an_empty_side_and_its_line(tmp_path):
