@@ -29,7 +29,9 @@ def without_controls(blocks: Iterable[str], name: str) -> Iterator[str]:
             )
             warned = True
         line += text.count("\n")
-        yield re.sub(_FORBIDDEN, lambda match: _MEANINGS.get(match[0], ""), text)
+        yield (
+            re.sub(_FORBIDDEN, lambda match: _MEANINGS.get(match[0], ""), text) if warned else text
+        )
 
 
 def _spell_out(match: re.Match[str]) -> str:
