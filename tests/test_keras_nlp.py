@@ -1,4 +1,4 @@
-"""Our blocks and tokenizer beside keras-nlp's."""
+"""Our blocks, tokenizer and search beside keras-nlp's."""
 
 import io
 
@@ -7,6 +7,7 @@ import keras_nlp
 import numpy as np
 import pytest
 import sentencepiece
+import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.text.vocabulary import Vocabulary
@@ -132,3 +133,39 @@ def test_a_numbering_of_its_own_converts_unless_it_leaves_a_piece_out(pairs, tok
 def test_only_a_sentencepiece_tokenizer_converts():
     with pytest.raises(TypeError, match=r"SentencePieceTokenizer.*Received a ByteTokenizer"):
         kt.Tokenizer.from_keras_nlp(keras_nlp.tokenizers.ByteTokenizer())
+
+
+def draw(sampler):
+    """Eight ids, of which the likeliest that may be emitted is 7. The end is all but impossible."""
+
+    def step(ids, position, cache, context):
+        return tf.tile([[0.0, 0, -30, 0, 0, 0, 0, 1]], [tf.size(ids), 1]), cache
+
+    rules = kt.decoding.TokenRules(start_id=1, end_id=2)
+    found = kt.decoding.sample(
+        step, (), sampler=sampler, rules=rules, max_lengths=20, prefix=[[0, 4], [5, 6]]
+    )
+    return found.ids[:, 0]
+
+
+def test_the_greedy_sampler_is_taken_by_name_in_a_graph_too():
+    for ids in (draw("greedy"), tf.function(draw, autograph=False)("greedy")):
+        assert lists(ids) == [[4] + [7] * 19, [5, 6] + [7] * 18]
+
+
+@pytest.mark.parametrize("name", ["random", "top_k", "top_p"])
+def test_a_name_draws_as_that_sampler_does(name):
+    keras.utils.set_random_seed(1)
+    expected = lists(draw(keras_nlp.samplers.get(name)))
+    keras.utils.set_random_seed(1)
+    assert lists(draw(name)) == expected
+    with pytest.raises(ValueError, match="`sampler` must be an object made outside"):
+        tf.function(draw, autograph=False)(name)
+
+
+def test_what_cannot_pick_one_token_is_refused_by_name():
+    samplers = keras_nlp.samplers
+    others = [samplers.BeamSampler(), samplers.ContrastiveSampler(), samplers.GreedySampler]
+    for sampler in ["beam", "gready", None, np.argmax, *others]:
+        with pytest.raises(ValueError, match="`sampler` must be one of"):
+            draw(sampler)

@@ -1,12 +1,24 @@
 """Which tokens may come next."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from keras_transformer.decoding.arguments import as_id_tuple, as_integer
+
 IMPOSSIBLE = float("-inf")
+
+
+class Progress(NamedTuple):
+    """How far a search has come: the arguments of `TokenRules.apply`."""
+
+    position: tf.Tensor
+    last_ids: tf.Tensor
+    max_lengths: tf.Tensor
+    prefix: tf.Tensor
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -14,7 +26,7 @@ class TokenRules:
     """The special ids of a vocabulary. Padding (id 0) and the start token are never emitted.
 
     Attributes:
-        start_id: The first input of the step function.
+        start_id: The first input of the step function. It may be 0, or the same as `end_id`.
         end_id: Ends a hypothesis. It cannot come before the first token that is not blank.
         banned_ids: Are never emitted.
         blank_ids: Write no text, so that they alone do not make an output.
@@ -26,6 +38,14 @@ class TokenRules:
     banned_ids: Sequence[int] = ()
     blank_ids: Sequence[int] = ()
     suffix_ids: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("start_id", "end_id"):
+            object.__setattr__(self, name, as_integer(name, getattr(self, name), least=0))
+        if self.end_id == 0:
+            raise ValueError("`end_id` cannot be 0, which is padding. Give the end another id.")
+        for name in ("banned_ids", "blank_ids", "suffix_ids"):
+            object.__setattr__(self, name, as_id_tuple(name, getattr(self, name)))
 
     def apply(
         self,
@@ -46,29 +66,47 @@ class TokenRules:
             max_lengths: (sentences,). At that many tokens, only the end may follow.
             prefix: (sentences, any length), ids that each output starts with, padded with 0.
         """
-        size = log_probs.shape[-1]
-        if size is None:
-            raise ValueError("The step function must return logits of a known vocabulary size.")
-
-        def member(ids: Sequence[int]) -> tf.Tensor:
-            return tf.constant(np.isin(np.arange(size), ids))
-
-        never = {0, self.start_id, *self.banned_ids} - {self.end_id}
-        allowed = log_probs + tf.where(member(list(never)), IMPOSSIBLE, 0.0)
-        prefix_lengths = tf.math.count_nonzero(prefix, axis=1, dtype=tf.int32)
+        size = vocabulary_size(log_probs)
+        allowed = log_probs + tf.where(never_emitted(self, size), IMPOSSIBLE, 0.0)
 
         def with_rules_of_start_and_end() -> tf.Tensor:
-            blank, end = member(self.blank_ids), member([self.end_id])
+            blank, end = _members(self.blank_ids, size), _members([self.end_id], size)
             only_blank = (tf.equal(position, 1) & tf.gather(blank, last_ids))[..., None]
-            prefix_ended = (tf.equal(position, prefix_lengths) & (position > 0))[:, None, None]
+            prefix_ended = (tf.equal(position, _lengths(prefix)) & (position > 0))[:, None, None]
             barred = (tf.equal(position, 0) & end) | (only_blank & (blank | end))
-            barred |= prefix_ended & member(self.suffix_ids)
+            barred |= prefix_ended & _members(self.suffix_ids, size)
 
             forced = tf.reduce_sum(prefix[:, position : position + 1], axis=1)
             forced = tf.where(position >= max_lengths, self.end_id, forced)[:, None, None]
             only_forced = tf.where(tf.equal(tf.range(size), forced), log_probs, IMPOSSIBLE)
-            return tf.where(forced > 0, only_forced, tf.where(barred, IMPOSSIBLE, allowed))
+            return tf.where(forced != 0, only_forced, tf.where(barred, IMPOSSIBLE, allowed))
 
-        # Most steps are past the start and short of the limit, and skip those passes.
-        is_special = (position <= tf.maximum(prefix_lengths, 1)) | (position >= max_lengths)
-        return tf.cond(tf.reduce_any(is_special), with_rules_of_start_and_end, lambda: allowed)
+        midway = is_midway(self, Progress(position, last_ids, max_lengths, prefix))
+        return tf.cond(midway, lambda: allowed, with_rules_of_start_and_end)
+
+
+def never_emitted(rules: TokenRules, size: int) -> np.ndarray:
+    """For each id of a vocabulary, whether it is banned at every position."""
+    return _members({0, rules.start_id, *rules.banned_ids} - {rules.end_id}, size)
+
+
+def is_midway(rules: TokenRules, progress: Progress) -> tf.Tensor:
+    """Whether every row is past its start and short of its limit, so that only the bans apply."""
+    position, last_ids, max_lengths, prefix = progress
+    blank = tf.equal(last_ids[..., None], tf.constant(rules.blank_ids, tf.int32))
+    only_blank = tf.equal(position, 1) & tf.reduce_any(blank)
+    return tf.reduce_all((position > _lengths(prefix)) & (position < max_lengths)) & ~only_blank
+
+
+def vocabulary_size(logits: tf.Tensor) -> int:
+    if logits.shape.rank is None or logits.shape[-1] is None:
+        raise ValueError("The step function must return logits of a known vocabulary size.")
+    return int(logits.shape[-1])
+
+
+def _members(ids: Iterable[int], size: int) -> np.ndarray:
+    return np.isin(np.arange(size), list(ids))
+
+
+def _lengths(prefix: tf.Tensor) -> tf.Tensor:
+    return tf.math.count_nonzero(prefix, axis=1, dtype=tf.int32)

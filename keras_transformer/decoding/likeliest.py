@@ -1,0 +1,69 @@
+"""The likeliest tokens of each row, in few passes over the logits, a step's largest array.
+
+The best k tokens lie in the k blocks of the vocabulary that have the best maxima. So one pass finds
+the maxima, and only those blocks are sorted, cleared of banned tokens and normalised.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_transformer.decoding.rules import (
+    IMPOSSIBLE,
+    Progress,
+    TokenRules,
+    is_midway,
+    never_emitted,
+)
+
+_BLOCK_SIZES = range(32, 129)
+
+
+def likeliest_tokens(
+    logits: tf.Tensor, rules: TokenRules, progress: Progress, count: int
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The log-probabilities and ids of the `count` best tokens that `rules` allow.
+
+    `logits` are (sentences, beams, vocabulary), and both results (sentences, beams, `count`).
+    """
+    size, (sentences, beams, _) = logits.shape[-1], tf.unstack(tf.shape(logits), 3)
+    count = min(count, size)
+
+    def under_the_bans() -> tuple[tf.Tensor, tf.Tensor]:
+        rows = tf.reshape(logits, (-1, size))
+        best, tokens, peak = _top(rows, count, never_emitted(rules, size))
+        return best - peak - tf.math.log(tf.reduce_sum(tf.exp(rows - peak), 1, True)), tokens
+
+    def under_all_rules() -> tuple[tf.Tensor, tf.Tensor]:
+        log_probs = rules.apply(tf.nn.log_softmax(logits), **progress._asdict())
+        return _top(tf.reshape(log_probs, (-1, size)), count, np.zeros(size, bool))[:2]
+
+    if type(rules).apply is TokenRules.apply:
+        best, tokens = tf.cond(is_midway(rules, progress), under_the_bans, under_all_rules)
+    else:  # A subclass may have rules for any position.
+        best, tokens = under_all_rules()
+    shape = (sentences, beams, count)
+    return tf.reshape(best, shape), tf.reshape(tokens, shape)
+
+
+def _top(rows: tf.Tensor, count: int, banned: np.ndarray) -> tuple[tf.Tensor, ...]:
+    """Each row's best values that are not banned, their columns, and its maximum over all."""
+    size = len(banned)
+    block = min(_BLOCK_SIZES, key=lambda block: (size % block > 0, block))
+    if spare := -size % block:  # No size divides the vocabulary, which costs a copy.
+        rows = tf.pad(rows, [[0, 0], [0, spare]], constant_values=IMPOSSIBLE)
+    banned = np.pad(banned, (0, spare), "edge").reshape(-1, block)
+    blocks = tf.reshape(rows, (-1, *banned.shape))
+    maxima = tf.reduce_max(blocks, axis=2)
+
+    # A maximum may be a banned token's. Blocks that are partly banned are therefore always read.
+    touched = banned.any(axis=1)
+    mixed = touched & ~banned.all(axis=1)
+    priorities = tf.where(touched, np.where(mixed, np.inf, -np.inf).astype("float32"), maxima)
+    read = min(count + int(mixed.sum()), len(banned))
+    _, chosen = tf.math.top_k(priorities, read)
+    values = tf.gather(blocks, chosen, batch_dims=1)
+    values = tf.where(tf.gather(banned, chosen), IMPOSSIBLE, values)
+
+    best, places = tf.math.top_k(tf.reshape(values, (-1, read * block)), count)
+    columns = tf.gather(chosen, places // block, batch_dims=1) * block + places % block
+    return best, tf.minimum(columns, size - 1), tf.reduce_max(maxima, axis=1, keepdims=True)
