@@ -1,6 +1,8 @@
 """The files beside the graph that TensorFlow Serving reads: warm-up records and batching."""
 
+import string
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
@@ -16,6 +18,10 @@ _WARMUP_INPUTS = {
     "prefix": ["", "A"],
     "translation": ["A dog runs.", "It rains."],
 }
+_WARMUP_REQUESTS = {
+    signature: {name: _WARMUP_INPUTS[name] for name in inputs}
+    for signature, inputs in SIGNATURE_INPUTS.items()
+}
 
 _BATCHING_PARAMETERS = """\
 # Read under --enable_batching --enable_per_model_batching_parameters.
@@ -24,24 +30,29 @@ _BATCHING_PARAMETERS = """\
 # The most rows in one request. A large one runs in parts of max_execution_batch_size.
 max_batch_size { value: 8192 }
 enable_large_batch_splitting { value: true }
-max_execution_batch_size { value: 128 }
+max_execution_batch_size { value: $rows }
 
 # How long a request waits for others to join it.
 batch_timeout_micros { value: 2000 }
 
 # Of each signature's queue. Past it, requests are answered UNAVAILABLE.
-max_enqueued_batches { value: 128 }
+max_enqueued_batches { value: $batches }
 """
 
 
-def write_server_files(folder: Path) -> None:
-    (folder / BATCHING).write_text(_BATCHING_PARAMETERS, encoding="ascii")
+def write_server_files(
+    folder: Path, warmup: dict[str, Any] = _WARMUP_REQUESTS, *, joins_requests: bool = True
+) -> None:
+    """`warmup` holds the inputs of a request for each signature."""
+    rows = 128 if joins_requests else 1
+    batching = string.Template(_BATCHING_PARAMETERS).substitute(rows=rows, batches=16384 // rows)
+    (folder / BATCHING).write_text(batching, encoding="ascii")
     (folder / WARMUP).parent.mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(folder / WARMUP)) as records:
-        for signature, inputs in SIGNATURE_INPUTS.items():
+        for signature, inputs in warmup.items():
             log = PredictionLog()
             request = log.predict_log.request
             request.model_spec.signature_name = signature
-            for name in inputs:
-                request.inputs[name].CopyFrom(tf.make_tensor_proto(_WARMUP_INPUTS[name]))
+            for name, values in inputs.items():
+                request.inputs[name].CopyFrom(tf.make_tensor_proto(values))
             records.write(log.SerializeToString())
