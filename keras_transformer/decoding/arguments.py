@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+EXTRA_LENGTH = 50  # By how much an output may exceed its source, in section 6.1 of the paper.
+
 _INT32 = 2**31 - 1
 
 
@@ -58,7 +60,7 @@ def as_id_rows(name: str, rows: Any) -> tf.Tensor:
 
 def check_in_vocabulary(size: int, **named_ids: Any) -> None:
     for name, ids in named_ids.items():
-        known = tf.get_static_value(ids)
+        known = tf.get_static_value(ids) if tf.is_tensor(ids) else np.array(ids)
         if known is not None and np.any(known >= size):
             raise ValueError(
                 f"`{name}` must lie in the vocabulary, whose ids are 0 to {size - 1}. "
@@ -84,6 +86,12 @@ def as_max_lengths(name: str, max_lengths: Any, **per_sentence: Any) -> tf.Tenso
         raise refusal(name, "a list where nothing else tells the number of sentences", max_lengths)
     _check_same_rows(tensors)
     return tf.broadcast_to(tf.cast(limits, tf.int32), tf.shape(tensors[0][1])[:1])
+
+
+def extents(ids: tf.Tensor) -> tf.Tensor:
+    """For each row, how many columns there are up to its last id that is not 0."""
+    columns = tf.where(tf.not_equal(ids, 0), tf.range(tf.shape(ids)[1]) + 1, 0)
+    return tf.maximum(tf.reduce_max(columns, axis=1), 0)
 
 
 def padded_on_the_right(ids: tf.Tensor) -> tf.Tensor:

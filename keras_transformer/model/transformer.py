@@ -1,6 +1,7 @@
 """The encoder-decoder of figure 1 in the paper."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import keras
 from keras import ops
@@ -16,6 +17,9 @@ from keras_transformer.layers import (
     causal_mask,
 )
 from keras_transformer.model.token_model import TokenModel
+
+if TYPE_CHECKING:
+    from keras_transformer.decoding import Hypotheses
 
 __all__ = ["Transformer"]
 
@@ -165,6 +169,48 @@ class Transformer(TokenModel):
             training=training,
         )
         return self.logits(x)
+
+    def generate(
+        self,
+        source: Any,
+        *,
+        start_id: int,
+        end_id: int,
+        max_length: Any = None,
+        beam_size: int = 4,
+        length_penalty: float = 0.6,
+        n_best: int = 1,
+        banned_ids: Sequence[int] = (),
+        stopping: str = "exact",
+    ) -> "Hypotheses":
+        """The `ids` (rows, `n_best`, length) and `scores` that `decoding.beam_search` finds.
+
+        One graph serves every shape and `max_length`. It needs the TensorFlow backend.
+
+        Args:
+            source: Ids as in training: a matrix padded with 0, lists or a ragged tensor.
+            start_id, end_id: What began the decoder's input and ended its labels in training.
+            max_length: The most tokens in an output: one number, or one for each row. By default
+                the source's and 50 more. Learned positions lower it to what they cover.
+            banned_ids: Are never emitted, as padding and the start are not.
+            beam_size, length_penalty, n_best, stopping: As for `decoding.beam_search`.
+        """
+        if (backend := keras.backend.backend()) != "tensorflow":
+            raise NotImplementedError(f"`generate` needs the TensorFlow backend, not {backend}.")
+        from keras_transformer.model import generation
+
+        return generation.generate(
+            self,
+            source,
+            start_id=start_id,
+            end_id=end_id,
+            max_length=max_length,
+            beam_size=beam_size,
+            length_penalty=length_penalty,
+            n_best=n_best,
+            banned_ids=banned_ids,
+            stopping=stopping,
+        )
 
     def start_decoding(self, source: Tensor) -> tuple[list[Cache], list[Cache]]:
         """Encodes ids (batch, length), and returns the `cache` and `context` for `decode_step`."""
