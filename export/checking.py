@@ -12,8 +12,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import score_labels
+from keras_transformer.export.bare_model import BareGraph
 from keras_transformer.inference import TranslationGraph
+from keras_transformer.model import Transformer
 from keras_transformer.translator import Translator
 
 Outputs = dict[str, np.ndarray]
@@ -53,37 +56,91 @@ def check_export(folder: Path, translator: Translator, graph: TranslationGraph) 
         translated = run("serving_default", text=_TEXTS)
         scored = run("score", text=_TEXTS, translation=_TEXTS)
 
-    live = graph.signatures["serving_default"](tf.constant(_TEXTS))
-    same = translated["translation"] == live["translation"].numpy()
-    same &= np.isclose(translated["score"], live["score"], rtol=1e-2, atol=1e-2)
-    # A near-tie may fall the other way on another device. A fault changes most rows.
-    if same.mean() < 0.5:
-        raise RuntimeError(_difference(translated["translation"], live["translation"].numpy()))
+    _check_same(translated, graph.signatures["serving_default"](tf.constant(_TEXTS)))
 
     admitted = scored["status"] == b"ok"
     scores = scored["score"][admitted]
-    live_scores = [_live_score(translator, text) for text in np.array(_TEXTS)[admitted].tolist()]
-    tolerance = 1e-2 if translator.model.compute_dtype == "float32" else 1e-1
+    live_scores = [
+        _score_as_own_translation(translator, text) for text in np.array(_TEXTS)[admitted].tolist()
+    ]
+    _check_scores(scores, live_scores, translator.model)
+    return _rest_sample(_TEXTS, translated)
+
+
+def sample_rows(graph: BareGraph) -> list[Any]:
+    """A request that reaches the search of a bare model's export."""
+    if graph.preprocess is None:
+        last_id = graph.model.source_embedding.vocab_size - 1
+        ids = np.tril(np.arange(16).reshape(4, 4) % last_id + 1)
+        return ids[::-1, : graph.max_tokens].tolist()
+    if graph.admit(tf.constant(_TEXTS))[1].numpy().all():
+        raise InputError(
+            f"The export would refuse even {_TEXTS[-1]!r}. The model takes up to "
+            f"{graph.max_tokens} ids from 0 to {graph.model.source_embedding.vocab_size - 1}, and "
+            f"`preprocess` gives {graph.preprocess(tf.constant(_TEXTS[-1:])).numpy()[0]}."
+        )
+    return _TEXTS
+
+
+def check_bare_export(folder: Path, model: Transformer, graph: BareGraph) -> dict[str, Any]:
+    """As `check_export`. `graph` was saved, and is on a float32 copy of the user's `model`."""
+    rows, settings = sample_rows(graph), graph.settings
+    with session_of(folder) as run:
+        served = run("serving_default", **{graph.input.name: rows})
+    _check_same(served, graph.signature(tf.constant(rows)))
+
+    source, _ = graph.admit(tf.constant(rows))
+    source = source[tf.reduce_any(source != 0, axis=1)]
+    found = graph.model.generate(source, **settings.of_the_search())
+    live_scores = [
+        _live_score(
+            model,
+            np.trim_zeros(row, "b"),
+            [settings.start_id, *np.trim_zeros(ids, "b"), settings.end_id],
+            settings.length_penalty,
+        )
+        for row, ids in zip(source.numpy(), found.ids[:, 0].numpy(), strict=True)
+    ]
+    _check_scores(found.scores[:, 0].numpy(), live_scores, model)
+    return _rest_sample(rows, served)
+
+
+def _check_same(served: Outputs, live: dict[str, tf.Tensor]) -> None:
+    name = "ids" if "ids" in served else "translation"
+    same = (served[name] == live[name].numpy()).reshape(len(served[name]), -1).all(axis=1)
+    same &= np.isclose(served["score"], live["score"], rtol=1e-2, atol=1e-2)
+    # A near-tie may fall the other way on another device. A fault changes most rows.
+    if same.mean() < 0.5:
+        raise RuntimeError(_difference(served[name], live[name].numpy()))
+
+
+def _check_scores(scores: np.ndarray, live_scores: list[float], model: Transformer) -> None:
+    tolerance = 1e-2 if model.compute_dtype == "float32" else 1e-1
     if not np.allclose(scores, live_scores, rtol=tolerance, atol=tolerance):
         raise RuntimeError(_difference(scores, np.array(live_scores)))
 
-    answer = {
-        "translation": translated["translation"][0].decode(),
-        "score": round(float(translated["score"][0]), 4),
-        "status": translated["status"][0].decode(),
+
+def _rest_sample(rows: list[Any], served: Outputs) -> dict[str, Any]:
+    answer: dict[str, Any] = {
+        name: first.decode() if isinstance(first, bytes) else first.tolist()
+        for name, (first, *_) in served.items()
     }
-    return {"request": {"instances": _TEXTS[:1]}, "response": {"predictions": [answer]}}
+    answer["score"] = round(answer["score"], 4)
+    return {"request": {"instances": rows[:1]}, "response": {"predictions": [answer]}}
 
 
-def _live_score(translator: Translator, text: str) -> float:
-    """The score of `text` as its own translation, by the user's own model and by no graph."""
+def _score_as_own_translation(translator: Translator, text: str) -> float:
     tokenizer = translator.tokenizer
     source = [*tokenizer.encode(text), tokenizer.source.end_id]
     target = [tokenizer.start_id, *tokenizer.encode(text, side="target"), tokenizer.end_id]
-    inputs = {"source": tf.constant([source]), "target": tf.constant([target[:-1]])}
-    logits = translator.model(inputs, training=False)
-    labels = tf.constant([target[1:]])
-    return float(score_labels(logits, labels, translator.settings.length_penalty)[0])
+    return _live_score(translator.model, source, target, translator.settings.length_penalty)
+
+
+def _live_score(model: Transformer, source: Any, target: Any, length_penalty: float) -> float:
+    """By the user's own model and by no graph. `target` runs from the start token to the end."""
+    source, target = tf.constant([source], tf.int32), tf.constant([target], tf.int32)
+    logits = model({"source": source, "target": target[:, :-1]}, training=False)
+    return float(score_labels(logits, target[:, 1:], length_penalty)[0])
 
 
 def _difference(exported: np.ndarray, live: np.ndarray) -> str:

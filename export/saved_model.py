@@ -1,8 +1,10 @@
-"""A SavedModel that goes from raw text to raw text."""
+"""A SavedModel that holds the whole search: from text to text, or from ids to ids."""
 
+import contextlib
 import datetime
 import os
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,22 @@ import tensorflow_text
 from keras_transformer import __version__
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import write_versioned
-from keras_transformer.export.checking import check_export
+from keras_transformer.export.bare_model import BareGraph, BareSettings
+from keras_transformer.export.checking import check_bare_export, check_export, sample_rows
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
 from keras_transformer.inference import SIGNATURE_INPUTS, TranslationGraph
+from keras_transformer.model import Transformer
 from keras_transformer.translator import Translator, storage
 
 
 def export_saved_model(
-    translator: Translator, base_path: str | os.PathLike[str], **settings: Any
+    translator: Translator | Transformer,
+    base_path: str | os.PathLike[str],
+    *,
+    preprocess: Callable[..., Any] | None = None,
+    postprocess: Callable[..., Any] | None = None,
+    **settings: Any,
 ) -> Path:
     """Publishes the next numbered version under `base_path`, and returns its path.
 
@@ -30,24 +39,70 @@ def export_saved_model(
     the model. It is float32 and needs no accelerator, however the model was trained.
 
     Args:
-        translator: One with a Keras model, so not one loaded from an export.
+        translator: A `Translator` with a Keras model, so not one loaded from an export. Or a bare
+            `Transformer`, whose export goes from ids to ids.
         base_path: The folder that TensorFlow Serving watches. It is made if need be.
-        **settings: Override the translator's `TranslationSettings`, and are fixed in the export.
+        preprocess: For a bare model: TensorFlow ops from strings [N] to ids [N, S], padded with 0
+            or ragged, such as a `TextVectorization`. The export then takes text.
+        postprocess: Likewise from ids [N, T], padded with 0, to strings [N]. It then gives text.
+        **settings: Are fixed in the export. They override a translator's `TranslationSettings`.
+            A bare model needs `start_id` and `end_id`. It takes the other arguments of `generate`
+            except `n_best`, and `max_tokens`, `max_characters` and `tokens_per_batch`.
     """
-    translator = translator.with_settings(**settings)
-    base = _base_folder(base_path)
-    model = storage.plain_copy(translator.model)
-    if broken := [w.path for w in model.weights if not np.isfinite(w.numpy()).all()]:
-        raise InputError(f"The model cannot be exported: {broken[0]} holds NaN or infinity.")
-    graph = TranslationGraph(model, translator.tokenizer, translator.settings)
+    functions = {"preprocess": preprocess, "postprocess": postprocess}
+    functions = {name: function for name, function in functions.items() if function is not None}
+    if isinstance(translator, Transformer):
+        return _export_bare_model(translator, _base_folder(base_path), functions, settings)
+    if not isinstance(translator, Translator):
+        raise TypeError(
+            f"Expected a Translator or a Transformer. Received a {type(translator).__name__}."
+        )
+    if bare_only := [*functions, *sorted({"start_id", "end_id"} & set(settings))]:
+        raise InputError(f"`{bare_only[0]}` is for a bare model. A Translator has its tokenizer.")
+    return _export_translator(translator.with_settings(**settings), _base_folder(base_path))
 
+
+def _export_translator(translator: Translator, base: Path) -> Path:
+    tokenizer = translator.tokenizer
+    graph = TranslationGraph(_finite_copy(translator.model), tokenizer, translator.settings)
+    splitters = [tokenizer.source.splitter, tokenizer.target.splitter]
     with staging(base) as folder:
-        try:
-            _write_graph(graph, folder)
+        with _plain_disk_errors(base):
+            _write_graph(folder, graph.signatures, graph.model, splitters)
             write_server_files(folder)
-        except tf.errors.OpError as error:  # How TensorFlow reports a full disk.
-            raise OSError(f"Cannot write an export under {base}: {error.message}") from error
-        _write_manifest(translator, check_export(folder, translator, graph), folder)
+        _write_manifest(
+            folder,
+            {"tensorflow-text": tensorflow_text.__version__},
+            signatures=SIGNATURE_INPUTS,
+            metadata=translator.metadata,
+            sample=check_export(folder, translator, graph),
+            settings=translator.settings.model_dump(),
+        )
+        return publish(folder)
+
+
+def _export_bare_model(
+    model: Transformer, base: Path, functions: dict[str, Any], settings: dict[str, Any]
+) -> Path:
+    if not {"start_id", "end_id"} <= set(settings):
+        raise InputError("The export of a bare Transformer needs `start_id` and `end_id`.")
+    if "max_characters" in settings and "preprocess" not in functions:
+        raise InputError("`max_characters` limits text, so it needs a `preprocess`.")
+    graph = BareGraph(_finite_copy(model), BareSettings.checked(settings), **functions)
+    warmup = {"serving_default": {graph.input.name: sample_rows(graph)}}
+    with staging(base) as folder:
+        with _plain_disk_errors(base):
+            _write_graph(folder, {"serving_default": graph.signature}, graph.model, graph.resources)
+            # The server fails a batch whose requests differ in width, as rows of ids do.
+            write_server_files(folder, warmup, joins_requests=graph.preprocess is not None)
+        _write_manifest(
+            folder,
+            {},
+            kind=storage.BARE_KIND,
+            signatures={"serving_default": [graph.input.name]},
+            sample=check_bare_export(folder, model, graph),
+            settings=graph.settings.model_dump(),
+        )
         return publish(folder)
 
 
@@ -70,27 +125,41 @@ def _base_folder(base_path: str | os.PathLike[str]) -> Path:
     return base
 
 
-def _write_graph(graph: TranslationGraph, folder: Path) -> None:
+def _finite_copy(model: Transformer) -> Transformer:
+    copy = storage.plain_copy(model)
+    if broken := [w.path for w in copy.weights if not np.isfinite(w.numpy()).all()]:
+        raise InputError(f"The model cannot be exported: {broken[0]} holds NaN or infinity.")
+    return copy
+
+
+@contextlib.contextmanager
+def _plain_disk_errors(base: Path) -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:  # How TensorFlow reports a full disk.
+        raise OSError(f"Cannot write an export under {base}: {error.message}") from error
+
+
+def _write_graph(
+    folder: Path, signatures: dict[str, Any], model: Transformer, resources: list[Any]
+) -> None:
     # The root tracks TensorFlow's variables, not Keras': so each is stored once, and under a name
     # that the server's session finds.
     root = tf.Module()
-    root.weights = [weight.value for weight in graph.model.weights]
-    root.splitters = [graph.tokenizer.source.splitter, graph.tokenizer.target.splitter]
-    tf.saved_model.save(root, str(folder), signatures=graph.signatures)
+    root.weights = [weight.value for weight in model.weights]
+    root.resources = resources
+    tf.saved_model.save(root, str(folder), signatures=signatures)
 
 
-def _write_manifest(translator: Translator, sample: dict[str, Any], folder: Path) -> None:
+def _write_manifest(folder: Path, more_versions: dict[str, str], **content: Any) -> None:
     manifest = {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "versions": {
             "keras-transformer-nmt": __version__,
             "tensorflow": tf.__version__,
-            "tensorflow-text": tensorflow_text.__version__,
             "keras": keras.__version__,
+            **more_versions,
         },
-        "signatures": SIGNATURE_INPUTS,
-        "metadata": translator.metadata,
-        "sample": sample,
-        "settings": translator.settings.model_dump(),
+        **content,
     }
     write_versioned(folder / storage.MANIFEST, storage.EXPORT_FORMAT_VERSION, manifest)

@@ -34,6 +34,13 @@ def test_the_translator_learns(size, measure, bound):
     assert run("translation", **size)[measure] > bound
 
 
+@sizes({"sentences": 1500, "epochs": 3}, 0.3, 0.9)
+def test_the_export_of_a_model_on_text_vectorization_translates(size, bound, tmp_path):
+    result = run("own_tokenizer", base_path=tmp_path, **size)
+    assert result["served"] == result["generated"]
+    assert result["right_words"] > bound
+
+
 @sizes({"examples": 1500, "epochs": 2}, 0.6, 0.95)
 def test_the_text_classifier_beats_a_coin(size, bound):
     assert run("text_classifier", **size)["accuracy"] > bound

@@ -1,6 +1,7 @@
 """The TensorFlow graphs that `Translator` runs and that an export holds. None is public."""
 
 from keras_transformer.inference.graph import NO_SCORE, SIGNATURE_INPUTS, TranslationGraph
+from keras_transformer.inference.pieces import map_in_batches
 from keras_transformer.inference.sampling_graph import Sampling, SamplingGraph
 from keras_transformer.inference.settings import TranslationSettings
 
@@ -11,4 +12,5 @@ __all__ = [
     "SamplingGraph",
     "TranslationGraph",
     "TranslationSettings",
+    "map_in_batches",
 ]

@@ -18,6 +18,7 @@ TOKENIZER = "tokenizer"
 
 EXPORT_FORMAT_VERSION = 1
 MANIFEST = Path("assets.extra", "manifest.json")
+BARE_KIND = "bare model"  # The manifest's "kind" in an export that holds no tokenizer of ours.
 
 
 def locate(path: Path) -> Path:
@@ -59,7 +60,13 @@ def save(path: Path, model: Transformer, tokenizer: Tokenizer, description: dict
 
 def read_description(path: Path) -> dict[str, Any]:
     if is_export(path):
-        return read_versioned(path / MANIFEST, EXPORT_FORMAT_VERSION)
+        manifest = read_versioned(path / MANIFEST, EXPORT_FORMAT_VERSION)
+        if manifest.get("kind") == BARE_KIND:
+            raise InputError(
+                f"{path} is the export of a bare Transformer, not of a Translator. Serve it, or "
+                "call `tf.saved_model.load(path).signatures['serving_default']`."
+            )
+        return manifest
     return read_versioned(path / DESCRIPTION, SAVED_FORMAT_VERSION)
 
 
