@@ -1,4 +1,4 @@
-"""A decoder-only language model of synthetic German, which continues prompts with a cache."""
+"""A decoder-only language model of synthetic German, which continues prompts of any lengths."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def main(sentences: int = 4000, epochs: int = 6) -> dict[str, Any]:
     decoder = kt.layers.Decoder(
         num_layers=2, num_heads=4, d_ff=96, cross_attention=False, norm_first=True
     )
-    head = keras.layers.Dense(len(words))
+    head = kt.layers.Logits(embedding)
     model = keras.Sequential([embedding, decoder, head])
     model.compile(keras.optimizers.Adam(0.005), kt.TokenCrossentropy(0), metrics=[kt.Perplexity()])
     model.fit(train[:, :-1], train[:, 1:], epochs=epochs, verbose=2)
@@ -31,19 +31,22 @@ def main(sentences: int = 4000, epochs: int = 6) -> dict[str, Any]:
         "perplexity"
     ]
 
-    def step(ids: Any, position: Any, cache: Any, context: Any) -> tuple[Any, Any]:
-        x, cache = decoder.step(embedding(ids[:, None], positions=position), cache)
-        return head(x)[:, 0], cache
+    def step(ids: Any, positions: Any, cache: Any, context: Any) -> tuple[Any, Any]:
+        x, cache = decoder.step(embedding(ids, positions), cache, mask=ids != 0)
+        return head(x[:, -1]), cache
 
-    prompts = [["Wir", "lachen,"], ["Die", "Katze"]]
+    prompts = ["Wir lachen, weil der Hund", "Die Katze"]
     found = beam_search(
         step,
-        decoder.empty_cache(len(prompts)),
+        decoder.empty_cache(len(prompts), masked=True),
         rules=TokenRules(start_id=START, end_id=END),
-        max_lengths=[16] * len(prompts),
-        prefix=[[words.index(word) for word in prompt] for prompt in prompts],
+        max_lengths=16,
+        prompt=[[START, *map(words.index, prompt.split())] for prompt in prompts],
     )
-    continued = [" ".join(words[i] for i in ids if i) for ids in found.ids[:, 0].numpy()]
+    continued = [
+        " ".join([prompt, *(words[i] for i in ids if i)])
+        for prompt, ids in zip(prompts, found.ids[:, 0].numpy(), strict=True)
+    ]
     return {"perplexity": perplexity, "vocabulary": len(words), "continued": continued}
 
 

@@ -94,6 +94,12 @@ def extents(ids: tf.Tensor) -> tf.Tensor:
     return tf.maximum(tf.reduce_max(columns, axis=1), 0)
 
 
+def without_spare_padding(ids: tf.Tensor) -> tf.Tensor:
+    """Drops the last columns where they are all 0, but keeps one."""
+    width = tf.maximum(tf.reduce_max(extents(ids)), 1)
+    return tf.pad(ids, [[0, 0], [0, 1]])[:, :width]
+
+
 def padded_on_the_right(ids: tf.Tensor) -> tf.Tensor:
     """Each row's ids in their order, and then its zeros, wherever they were."""
     _, order = tf.math.top_k(tf.cast(tf.not_equal(ids, 0), tf.int32), tf.shape(ids)[1])

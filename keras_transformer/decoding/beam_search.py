@@ -21,6 +21,7 @@ def beam_search(
     length_penalty: float = 0.6,
     n_best: int | tf.Tensor = 1,
     prefix: Any = None,
+    prompt: Any = None,
     stopping: Literal["exact", "early"] = "exact",
 ) -> Hypotheses:
     """The `n_best` best outputs for each sentence. It runs eagerly or inside a `tf.function`.
@@ -39,6 +40,10 @@ def beam_search(
         n_best: At most `beam_size`. With "exact" stopping it never changes the winner.
         prefix: For each sentence, ids that its output must start with: lists, a ragged tensor, or
             a matrix padded with 0 on either side.
+        prompt: For each sentence, ids to continue, in the forms of `prefix`. They take the place
+            of the start token, and are no part of the output or its score. `step` then gets ids
+            and positions of shape (hypotheses, length): first all the prompts, padded with 0 on
+            the left, and then one column at a time. It returns the last column's logits.
         stopping: With "exact", a sentence stops when no live hypothesis could still beat its
             `n_best` finished ones. With "early", when none would if it ended now: that takes fewer
             steps, and may miss a longer output that the length penalty favours.
@@ -59,6 +64,7 @@ def beam_search(
         max_lengths=max_lengths,
         length_penalty=length_penalty,
         prefix=prefix,
+        prompt=prompt,
         beam_size=beam_size,
         n_best=n_best,
         stop_early=stopping == "early",

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import tensorflow as tf
 
 from keras_transformer.decoding import arguments
+from keras_transformer.decoding.prompts import reading_first
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules, vocabulary_size
 from keras_transformer.decoding.scoring import penalised
 
@@ -46,6 +47,7 @@ def decode(
     max_lengths: Any,
     length_penalty: float,
     prefix: Any,
+    prompt: Any,
     beam_size: int = 1,
     n_best: int | tf.Tensor = 1,
     stop_early: bool = False,
@@ -54,17 +56,22 @@ def decode(
     if not isinstance(rules, TokenRules):
         raise arguments.refusal("rules", "a `TokenRules(start_id=..., end_id=...)`", rules)
     arguments.check_length_penalty(length_penalty)
-    has_context = context is not None
-    cache, context = tf.nest.map_structure(
-        tf.convert_to_tensor, (cache, context if has_context else ())
-    )
-    given = () if prefix is None else arguments.as_id_rows("prefix", prefix)
+    if context is None:
+        step, context = _without_context(step), ()
+    cache, context = tf.nest.map_structure(tf.convert_to_tensor, (cache, context))
+    given = {
+        name: arguments.as_id_rows(name, rows)
+        for name, rows in {"prefix": prefix, "prompt": prompt}.items()
+        if rows is not None
+    }
     max_lengths = arguments.as_max_lengths(
-        "max_lengths", max_lengths, cache=cache, context=context, prefix=given
+        "max_lengths", max_lengths, cache=cache, context=context, **given
     )
+    if "prompt" in given:
+        step, cache, context = reading_first(given["prompt"], rules.start_id, step, cache, context)
     size = tf.shape(max_lengths)[0]
     width = tf.maximum(tf.reduce_max(max_lengths), 0)
-    prefix = tf.zeros((size, 0), tf.int32) if prefix is None else given
+    prefix = given.get("prefix", tf.zeros((size, 0), tf.int32))
     # Twice the beam, so that enough stay live however many end. Greedy takes the best alone.
     candidates = 2 * beam_size if beam_size > 1 else 1
 
@@ -73,9 +80,7 @@ def decode(
     ) -> tuple[tf.Tensor, _Open, Hypotheses, Any, Hypotheses]:
         last_ids = live.ids[:, :, -1]
         count, beams = tf.unstack(tf.shape(last_ids))
-        logits, cache = step(
-            tf.reshape(last_ids, [-1]), position, cache, sentences.context if has_context else None
-        )
+        logits, cache = step(tf.reshape(last_ids, [-1]), position, cache, sentences.context)
         logits = tf.cast(logits, tf.float32)
         vocabulary = vocabulary_size(logits)
         arguments.check_in_vocabulary(
@@ -139,6 +144,11 @@ def decode(
         tf.where(filled[..., None], finished.ids[:, :n_best], 0),
         tf.where(filled, scores, IMPOSSIBLE),
     )
+
+
+def _without_context(step: Step) -> Step:
+    """A loop cannot carry None."""
+    return lambda ids, position, cache, _: step(ids, position, cache, None)
 
 
 def _loop_shape(tensor: tf.Tensor) -> tf.TensorShape:

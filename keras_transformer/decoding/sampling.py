@@ -22,6 +22,7 @@ def sample(
     max_lengths: Any,
     length_penalty: float = 0.6,
     prefix: Any = None,
+    prompt: Any = None,
 ) -> Hypotheses:
     """One output for each sentence. It runs eagerly or inside a `tf.function`.
 
@@ -32,7 +33,8 @@ def sample(
             `GreedySampler`, or a subclass of `Sampler` with a `get_next_token` of its own. It
             chooses among the tokens that `rules` allow. Its seed advances with each token.
             "top_k", "top_p", "random" and "greedy" name those four with their defaults.
-        step, cache, context, rules, max_lengths, length_penalty, prefix: As for `beam_search`.
+        step, cache, context, rules, max_lengths, length_penalty, prefix, prompt: As for
+            `beam_search`.
     """
     return decode(
         step,
@@ -43,6 +45,7 @@ def sample(
         max_lengths=max_lengths,
         length_penalty=length_penalty,
         prefix=prefix,
+        prompt=prompt,
     )
 
 

@@ -25,7 +25,7 @@ def generate(
     _check_rules(rules, model.target_embedding.vocab_size)
     source = arguments.as_id_rows("source", source)
     arguments.check_in_vocabulary(model.source_embedding.vocab_size, source=source)
-    source = _without_spare_padding(source)
+    source = arguments.without_spare_padding(source)
 
     lengths = tf.math.count_nonzero(source, axis=1, dtype=tf.int32)
     if max_length is None:
@@ -92,9 +92,3 @@ def _check_rules(rules: TokenRules, vocab_size: int) -> None:
     arguments.check_in_vocabulary(
         vocab_size, start_id=rules.start_id, end_id=rules.end_id, banned_ids=rules.banned_ids
     )
-
-
-def _without_spare_padding(source: tf.Tensor) -> tf.Tensor:
-    """Drops the last columns where they are all 0, but keeps one."""
-    width = tf.maximum(tf.reduce_max(arguments.extents(source)), 1)
-    return tf.pad(source, [[0, 0], [0, 1]])[:, :width]
