@@ -91,6 +91,24 @@ def test_the_graph_follows_the_weights_and_is_never_stored(tmp_path):
     assert graphs() is None
 
 
+def add_trained_adapters(model):
+    model.enable_lora(rank=2)
+    for weight in model.trainable_weights:
+        weight.assign(keras.random.normal(weight.shape, stddev=0.3))
+
+
+def quantize(model):
+    model.quantize("int8")
+
+
+@pytest.mark.parametrize("change", [add_trained_adapters, quantize])
+def test_the_graph_is_traced_again_for_other_weights(change):
+    model = small_model()
+    plain = assert_scores_are_the_models(model)
+    change(model)
+    assert not np.allclose(assert_scores_are_the_models(model), plain, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
