@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import keras
 import numpy as np
@@ -12,8 +13,11 @@ import keras_transformer as kt
 from keras_transformer.export import export_saved_model
 from keras_transformer.export.checking import session_of
 from keras_transformer.translator import storage
+from tests.export import test_cpp_loader
 from tests.export.answers import warmup_requests
 from tests.export.graphs import SERVING_OPS, meta_graph, nodes
+
+loader = test_cpp_loader.loader
 
 IDS = {"start_id": 2, "end_id": 3}
 WORDS = ["", "[UNK]", "<s>", "</s>", "a", "dog", "runs", "it", "rains", "über", "cat", "sits"]
@@ -145,6 +149,38 @@ def test_an_export_that_differs_from_the_model_is_not_published(model, tmp_path,
     with pytest.raises(RuntimeError, match="does not answer as the model does"):
         export_saved_model(model, tmp_path, **IDS)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
+@test_cpp_loader.pytestmark
+def test_the_servers_own_loader_finds_the_tables_with_no_library_of_ops(loader, of_text):
+    [request] = warmup_requests(of_text)
+    line = test_cpp_loader._line(*request)
+    process = subprocess.run([loader, of_text], input=line, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    with session_of(of_text) as run:
+        expected = run(request[0], **request[1])["translation"].tolist()
+    assert [bytes.fromhex(v[1:]) for v in json.loads(process.stdout)["translation"]] == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["int8", "lora", "mixed_float16"])
+def test_an_adapted_model_with_one_function_exports_as_it_generates(kind, tmp_path):
+    dtype = kind if kind == "mixed_float16" else None
+    options = {"position_scheme": "rotary", "num_kv_heads": 1, "dtype": dtype}
+    model = kt.Transformer(12, num_layers=1, d_model=8, num_heads=2, d_ff=8, **options)
+    if kind == "int8":
+        model.quantize("int8")
+    if kind == "lora":
+        model.enable_lora(rank=2)
+        for weight in model.trainable_weights:
+            weight.assign(keras.random.normal(weight.shape, stddev=0.3))
+    version = export_saved_model(model, tmp_path, preprocess=lengths, max_length=4, **IDS)
+    with session_of(version) as run:
+        served = run("serving_default", text=["Rain.", "Sunshine."])
+    expected = model.generate([[5], [9]], max_length=4, **IDS)
+    assert served["ids"].shape == (2, 4)
+    np.testing.assert_allclose(served["score"], expected.scores[:, 0], atol=0.05)
 
 
 def lengths(text):
