@@ -1,10 +1,10 @@
 """Decoding for any model that can take one step. It knows a step function, not a model."""
 
-from keras_transformer.decoding import arguments as arguments  # For our other packages only.
+from keras_transformer.decoding import arguments
 from keras_transformer.decoding.beam_search import beam_search
 from keras_transformer.decoding.loop import Hypotheses
 from keras_transformer.decoding.rules import TokenRules
 from keras_transformer.decoding.sampling import sample
 from keras_transformer.decoding.scoring import score_labels
 
-__all__ = ["Hypotheses", "TokenRules", "beam_search", "sample", "score_labels"]
+__all__ = ["Hypotheses", "TokenRules", "arguments", "beam_search", "sample", "score_labels"]
