@@ -1,3 +1,5 @@
+import os
+import shutil
 from types import SimpleNamespace
 
 import keras
@@ -35,35 +37,60 @@ def tokenizer(pairs):
 
 
 @pytest.fixture(scope="session")
-def translator(pairs, tokenizer):
+def made_once(tmp_path_factory):
+    """Gives the folder `name`, which `make(folder)` fills in the first xdist worker that asks."""
+    from filelock import FileLock
+
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+
+    def shared_folder(name, make):
+        folder, done = root / f"shared-{name}", root / f"shared-{name}.done"
+        with FileLock(root / f"shared-{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)  # What a failure has left.
+                folder.mkdir()
+                make(folder)
+                done.touch()
+        return folder
+
+    return shared_folder
+
+
+@pytest.fixture(scope="session")
+def saved_translator(pairs, tokenizer, made_once):
+    """The folder that `translator` is saved in. Tests must not change it."""
+    import keras_transformer as kt
+
+    def train(folder):
+        keras.utils.set_random_seed(0)
+        model = kt.Transformer(
+            tokenizer.vocab_size, num_layers=1, d_model=48, num_heads=4, d_ff=96, dropout=0.0
+        )
+        optimizer = keras.optimizers.Adam(kt.WarmupSchedule(48, 60, peak_rate=0.01), beta_2=0.98)
+        model.compile(optimizer, kt.TokenCrossentropy())
+        dataset = kt.training.make_dataset(pairs[:-200], tokenizer, tokens_per_batch=500)
+        model.fit(dataset, epochs=4, shuffle=False, verbose=0)
+        kt.Translator(model, tokenizer).save(folder)
+
+    return made_once("translator", train)
+
+
+@pytest.fixture(scope="session")
+def translator(saved_translator):
     """A small model that has learnt most of the grammar. Tests must not change its weights."""
     import keras_transformer as kt
 
-    keras.utils.set_random_seed(0)
-    model = kt.Transformer(
-        tokenizer.vocab_size, num_layers=1, d_model=48, num_heads=4, d_ff=96, dropout=0.0
-    )
-    optimizer = keras.optimizers.Adam(kt.WarmupSchedule(48, 60, peak_rate=0.01), beta_2=0.98)
-    model.compile(optimizer, kt.TokenCrossentropy())
-    dataset = kt.training.make_dataset(pairs[:-200], tokenizer, tokens_per_batch=500)
-    model.fit(dataset, epochs=4, shuffle=False, verbose=0)
-    return kt.Translator(model, tokenizer)
+    return kt.Translator.load(saved_translator)
 
 
 @pytest.fixture(scope="session")
-def saved_translator(translator, tmp_path_factory):
-    """The folder that `translator.save` writes. Tests must not change it."""
-    folder = tmp_path_factory.mktemp("saved")
-    translator.save(folder)
-    return folder
-
-
-@pytest.fixture(scope="session")
-def exported(translator, tmp_path_factory):
+def exported(translator, made_once):
     """Version 1 of `translator`'s export; its parent is the base. Tests must not change it."""
     from keras_transformer.export import export_saved_model
 
-    return export_saved_model(translator, tmp_path_factory.mktemp("export"))
+    return made_once("export", lambda base: export_saved_model(translator, base)) / "1"
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import pytest
 
 import keras_transformer as kt
 from keras_transformer.model.transformer import PRESETS
-from keras_transformer.training import TrainingConfig, load_config
+from keras_transformer.training import load_config
+from tests.releases import surface
 from tests.training.helpers import small_config
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +44,7 @@ def test_the_readmes_python():
     assert names["classifier"].output_shape == (None, 2)
 
 
+@pytest.mark.slow
 def test_the_readmes_commands(cli):
     [commands] = [block for block in blocks("README.md", "sh") if block.startswith("pip install")]
     outputs = []
@@ -79,7 +81,7 @@ def test_the_sample_configuration_loads_and_every_key_is_documented():
     assert len(load_config("settings.yaml").data.train) == 2
 
     text = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
-    keys = {key.rpartition(".")[2] for key in TrainingConfig._keys()}
+    keys = {key.rpartition(".")[2] for key in surface.settings()}
     assert not {key for key in keys if not re.search(rf"\b{key}\b", text)}
 
 

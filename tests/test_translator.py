@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.translator.evaluation import Evaluator
+from keras_transformer.translator import Evaluator
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,15 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from keras_transformer.inference.graph import SIGNATURE_INPUTS
+# As docs/serving.md promises them.
+NO_SCORE = -1e9
+SIGNATURE_INPUTS = {
+    "serving_default": ("text",),
+    "segments": ("text",),
+    "nbest": ("text",),
+    "complete": ("text", "prefix"),
+    "score": ("text", "translation"),
+}
 
 
 def mixed_requests(pairs):
@@ -33,9 +41,37 @@ def warmup_requests(version):
     ]
 
 
+def served_answer(saved_model, signature, inputs):
+    """The signature's outputs, as lists."""
+    tensors = {name: tf.constant(rows, tf.string) for name, rows in inputs.items()}
+    outputs = saved_model.signatures[signature](**tensors)
+    return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
+
+
 def answer(translator, signature, inputs):
-    """The signature's outputs as lists, which is what `Translator`'s methods repackage."""
-    return translator._run(signature, **inputs)
+    """What the signature's outputs should be, by the `Translator`'s method for it."""
+    texts = inputs["text"]
+    if signature == "nbest":
+        return _nbest_answer(translator, texts)
+    if signature == "complete":
+        results = translator.complete(texts, inputs["prefix"])
+    elif signature == "score":
+        results = translator.score(texts, inputs["translation"])
+    else:
+        results = translator.translate_with_scores(texts, split=signature == "serving_default")
+    outputs = {"score": [r.score for r in results], "status": [r.status for r in results]}
+    return outputs if signature == "score" else outputs | {"translation": [r.text for r in results]}
+
+
+def _nbest_answer(translator, texts):
+    rows = translator.nbest(texts)
+    places = translator.settings.n_best or translator.settings.beam_size
+    filled = [[*row, *[("", NO_SCORE)] * (places - len(row))] for row in rows]
+    return {
+        "translations": [[result[0] for result in row] for row in filled],
+        "scores": [[result[1] for result in row] for row in filled],
+        "status": [row[0].status for row in rows],
+    }
 
 
 def assert_same_answer(actual, expected):

@@ -6,7 +6,7 @@ import pytest
 import sentencepiece
 
 import keras_transformer as kt
-from keras_transformer.export.ctranslate2_model import export_ctranslate2
+from keras_transformer.export import export_ctranslate2
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 

@@ -124,6 +124,7 @@ def test_two_processes_export_at_once(saved_translator, translator, tmp_path):
         assert kt.Translator.load(version).translate(["A dog."]) == translator.translate(["A dog."])
 
 
+@pytest.mark.slow
 def test_a_version_appears_whole_and_needs_nothing_from_the_run(
     saved_translator, exported, translator, tmp_path
 ):

@@ -129,6 +129,7 @@ def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp
     assert sum(np.prod(shape) for _, shape in stored if shape) == model.count_params()
 
 
+@pytest.mark.slow
 def test_an_export_that_differs_from_the_live_model_is_not_published(
     translator, tmp_path, monkeypatch
 ):

@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,10 +12,16 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import keras_transformer as kt
-from keras_transformer.inference.graph import NO_SCORE, SIGNATURE_INPUTS, TranslationGraph
+from keras_transformer.inference.graph import TranslationGraph
 from keras_transformer.inference.pieces import map_in_batches
 from keras_transformer.text.vocabulary import Vocabulary
-from tests.export.answers import answer, assert_same_answer, mixed_requests
+from tests.export.answers import (
+    NO_SCORE,
+    SIGNATURE_INPUTS,
+    assert_same_answer,
+    mixed_requests,
+    served_answer,
+)
 
 FRAGMENTS = [
     *(b"The dog sees a cat.", b"Der Hund", b" ", b". ", b"\n", b"\r\n", b"\t", b"\0", b"\x01"),
@@ -35,8 +42,15 @@ ANY_BYTES = st.lists(st.sampled_from(FRAGMENTS) | st.binary(max_size=8), max_siz
 
 
 @pytest.fixture(scope="module")
-def loaded(exported):
-    return kt.Translator.load(exported)
+def served(exported):
+    return tf.saved_model.load(exported)
+
+
+@pytest.fixture(scope="module")
+def loaded(exported, served):
+    """It shares `served`, since each load takes seconds to run each signature the first time."""
+    with mock.patch.object(tf.saved_model, "load", return_value=served):
+        return kt.Translator.load(exported)
 
 
 def one_row(inputs, i):
@@ -48,9 +62,9 @@ def one_row(inputs, i):
 @given(rows=st.lists(st.tuples(ANY_BYTES, ANY_BYTES), max_size=4))
 @example(rows=[])
 @example(rows=[(b"\x80" * 100_000, b""), (b"A dog.", b"\x80" * 100_000), (b"\0" * 500, b"\0")])
-def test_any_bytes_get_a_valid_answer_that_is_the_same_alone(loaded, signature, rows):
+def test_any_bytes_get_a_valid_answer_that_is_the_same_alone(served, signature, rows):
     inputs = {name: [row[i] for row in rows] for i, name in enumerate(SIGNATURE_INPUTS[signature])}
-    together = answer(loaded, signature, inputs)
+    together = served_answer(served, signature, inputs)
 
     assert all(len(column) == len(rows) for column in together.values())
     assert set(together["status"]) <= {b"ok", b"unfinished", b"too_long"}
@@ -59,7 +73,7 @@ def test_any_bytes_get_a_valid_answer_that_is_the_same_alone(loaded, signature, 
             assert math.isfinite(value) if name.startswith("score") else "\0" not in value.decode()
 
     for i in range(len(rows)):
-        alone, merged = answer(loaded, signature, one_row(inputs, i)), one_row(together, i)
+        alone, merged = served_answer(served, signature, one_row(inputs, i)), one_row(together, i)
         if signature == "nbest" and np.diff(np.negative(alone["scores"])).min() < 1e-4:
             # Places that tie may swap.
             for outputs in (alone, merged):
@@ -67,11 +81,13 @@ def test_any_bytes_get_a_valid_answer_that_is_the_same_alone(loaded, signature, 
         assert_same_answer(merged, alone)
 
 
-def test_merged_requests_equal_separate_ones(loaded, pairs):
+def test_merged_requests_equal_separate_ones(served, pairs):
     for signature, inputs in mixed_requests(pairs):
-        merged = answer(loaded, signature, inputs)
+        merged = served_answer(served, signature, inputs)
         for i in range(len(inputs["text"])):
-            assert_same_answer(one_row(merged, i), answer(loaded, signature, one_row(inputs, i)))
+            assert_same_answer(
+                one_row(merged, i), served_answer(served, signature, one_row(inputs, i))
+            )
 
 
 def test_blank_text_gives_blank_text(loaded):
@@ -127,11 +143,11 @@ def test_an_output_that_meets_the_length_limit_says_so(loaded):
 
 @pytest.mark.parametrize("signature", ["complete", "score"])
 @pytest.mark.parametrize("counts", [(2, 1), (1, 2), (3, 2), (1, 0)])
-def test_inputs_of_unequal_length_are_an_error_that_says_so(loaded, signature, counts):
+def test_inputs_of_unequal_length_are_an_error_that_says_so(served, signature, counts):
     names = SIGNATURE_INPUTS[signature]
     inputs = {name: tf.fill([n], "a") for name, n in zip(names, counts, strict=True)}
     with pytest.raises(tf.errors.InvalidArgumentError, match="same number of rows"):
-        loaded._signatures[signature](**inputs)
+        served.signatures[signature](**inputs)
 
 
 def test_work_is_done_in_sorted_batches_of_bounded_size():

@@ -14,6 +14,8 @@ import typer
 import keras_transformer as kt
 from keras_transformer_cli.app import app
 
+_INTERNAL_PACKAGES = ("common", "inference")
+
 # Each name is looked up as though it were the first, since one import can bring in another.
 _BARE_IMPORT = """
 import json, sys
@@ -30,12 +32,12 @@ print(json.dumps({"attributes": attributes, "registered": sorted(registered)}))
 
 
 def describe():
-    top_level = [module.name for module in pkgutil.iter_modules(kt.__path__)]
-    candidates = sorted(filter(_is_public, {*top_level, *kt.__all__}))
+    packages = _public_packages()
+    candidates = sorted({*kt.__all__, *(package.__name__.split(".")[1] for package in packages)})
     recipes = resources.files("keras_transformer.training.recipes").iterdir()
     return {
         "bare_import": after_bare_import([*candidates, "__version__"]),
-        "names": dict(_public_names()),
+        "names": _public_names([kt, *packages]),
         "flags": flags(),
         "settings": settings(),
         "recipes": sorted(p.stem for p in recipes if p.suffix == ".yaml"),
@@ -130,28 +132,21 @@ def settings():
     return dict(keys(schema, ""))
 
 
-def _public_names():
-    inner = (module.name for module in pkgutil.walk_packages(kt.__path__, f"{kt.__name__}."))
-    for name in filter(_is_public, [kt.__name__, *inner]):
-        module = importlib.import_module(name)
-        paths = [name]
-        for offered in getattr(module, "__all__", None) or _defined_in(module):
-            members = _members(getattr(module, offered))
-            paths += [f"{name}:{offered}", *(f"{name}:{offered}.{m}" for m in members)]
-        yield from ((path, look_up(path)) for path in paths)
-    yield "keras_transformer_cli.app:main", look_up("keras_transformer_cli.app:main")
-
-
-def _is_public(path):
-    return not any(part.startswith("_") for part in path.split("."))
-
-
-def _defined_in(module):
+def _public_packages():
+    names = [module.name for module in pkgutil.iter_modules(kt.__path__) if module.ispkg]
     return [
-        name
-        for name, value in vars(module).items()
-        if _is_public(name) and callable(value) and value.__module__ == module.__name__
+        importlib.import_module(f"{kt.__name__}.{n}") for n in names if n not in _INTERNAL_PACKAGES
     ]
+
+
+def _public_names(packages):
+    paths = ["keras_transformer_cli.app:main"]
+    for package in packages:
+        paths.append(package.__name__)
+        for name in package.__all__:
+            path = f"{package.__name__}:{name}"
+            paths += [path, *(f"{path}.{member}" for member in _members(getattr(package, name)))]
+    return {path: look_up(path) for path in paths}
 
 
 def _members(value):
@@ -163,7 +158,7 @@ def _members(value):
             name
             for base in ours
             for name, member in vars(base).items()
-            if _is_public(name) or name in ("__call__", "__iter__", "__len__")
+            if not name.startswith("_") or name in ("__call__", "__iter__", "__len__")
             if inspect.isfunction(member) or isinstance(member, kinds)
         }
     )
