@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench
+.PHONY: demo test slow check bench
 
 demo: .venv/installed
 	$(BIN)/keras-transformer demo --out demo
@@ -14,8 +14,11 @@ test: .venv/installed-for-tests
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# The checks that are too heavy for `make test`: see tox.ini.
-check: .venv/installed-for-tests
+slow: .venv/installed-for-tests
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "slow and not published"
+
+# All that is too heavy for `make test`, or needs other packages: see tox.ini.
+check: slow
 	$(BIN)/tox
 
 bench: .venv/installed-for-tests
