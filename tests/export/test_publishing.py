@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.export import export_saved_model, publishing
+from keras_transformer.export import export_saved_model
 from keras_transformer.export.publishing import publish, staging
+from keras_transformer.translator import storage
 
 ROOT = Path(__file__).parents[2]
 
@@ -55,14 +56,14 @@ def test_the_next_version_is_above_all_others_and_replaces_nothing(tmp_path):
 
 
 def test_exports_that_want_the_same_number_each_get_their_own(tmp_path, monkeypatch):
-    together, versions = threading.Barrier(4, timeout=60), publishing.versions
+    together, versions = threading.Barrier(4, timeout=60), storage.versions
 
     def look_at_once(base):
         seen = versions(base)
         together.wait()
         return seen
 
-    monkeypatch.setattr(publishing, "versions", look_at_once)
+    monkeypatch.setattr(storage, "versions", look_at_once)
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         published = list(pool.map(lambda text: publish_text(tmp_path, text), "abcd"))
     assert names(tmp_path) == ["1", "2", "3", "4"]
