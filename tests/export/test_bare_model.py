@@ -145,6 +145,7 @@ def test_translator_load_says_what_it_is(of_text):
 
 @pytest.mark.slow
 def test_an_export_that_differs_from_the_model_is_not_published(model, tmp_path, monkeypatch):
+    keras.utils.set_random_seed(1)
     monkeypatch.setattr(storage, "plain_copy", lambda _: small_model())
     with pytest.raises(RuntimeError, match="does not answer as the model does"):
         export_saved_model(model, tmp_path, **IDS)
