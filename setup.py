@@ -42,6 +42,7 @@ setup(
         "numpy>=2,<3",
         "sentencepiece>=0.2.1,<0.3",
         "sacrebleu>=2.5,<3",
+        "regex>=2024.4",
         "pydantic>=2.10,<3",
         "PyYAML>=6,<7",
         "typer>=0.20,<1",

@@ -1,6 +1,7 @@
 """Splitting text into sentences, cutting long ones, and joining the translations."""
 
 import pytest
+import regex
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from keras_transformer.text.cleaning import as_strings, clean
 from keras_transformer.text.sentences import join_sentences, split_sentences
 
 ABBREVIATIONS = kt.TranslationSettings().abbreviations
+EVERY_CHARACTER = "".join(map(chr, range(0x110000)))
 
 
 def split(text, abbreviations=ABBREVIATIONS):
@@ -45,10 +47,76 @@ def split(text, abbreviations=ABBREVIATIONS):
         "Berlin, 3. Mai 2020, 4. 5. 2021 und 6. Okt. 2022.",
         "Ludwig XIV. starb Anfang 18. Jahrhundert.",
         "1. Open the door.\n|2. Close it.",
+        # Symbols and invisible marks
+        "The king greets the pig.| 😀 The cow thanks the bird.",
+        "The dog sees a cat.| • The child helps the cows.| → Go.| :) Fine.| *** The end.",
+        "The dog sees a cat.| $5 is the price.| #tags help.| @ann agrees.| {name} left.",
+        "The king greets the pig.[1]| The cow.[2][note 3]| The bird.²| The cat.</b>| The end.",
+        "The pig.| \u200eThe cow.\u200f| The bird.\u200b|The cat!\u2069| \u2066The end.",
+        "The pig.❤️| The cow!👍🏽|The bird.| 👨‍👩‍👧 the cat.| 🇩🇪",
+        "Cats, dogs etc.| 😀 The end.",
+        "Ask Dr.\u200e Smith or J.\u2060 Doe.",
+        "(It rained.), She said, and Why? : A book.",
+        "— Почему? — спросил он.| « Non. » dit-il.",
+        "is it?| it was.| so what?!| no",
+        "See https://example.com/a.B?Query=1 or Yahoo!Mail.",
+        # Other scripts
+        "वह आया।|वह गई॥| ठीक है।",
+        "ეს ის.| ის აქ არის.",
+        "שלום.\u200f| \u200fמה שלומך?",
+        "雨が降った．|風も吹いた．|３人が来た．",
+        "幅は２．５メートルだ。|Ｕ．Ｓ．Ａ．のｅｘａｍｐｌｅ．ｃｏｍだ。",
+        "１．はじめに",
+        "你好!|我很好.|你呢?|不错。[1]|😀再见。",
+        # Quotations in Japanese and Chinese
+        "母は「もう寝なさい。」と言った。|私は寝た。",
+        "母は「もう寝なさい。明日は早いよ。」と言った。",
+        "「彼は『行く。すぐだ。』と言った。本当だ。」と聞いた。",
+        "「本当?」と聞いた。|本当？と聞いた。|雨だ。|とても寒い。",
+        "「行こう。」|「うん。」|二人は出た。",
+        "他读了《你好吗？》这本书。|《为什么？》也是书。",
+        "他大喊“救命！快来！”就跑了。|他来了（真的吗？）又走了。",
+        "他说：“你好。我很好。”|她笑了。",
+        '他说："你好。"|她笑了。|"再见"是她的话。',
+        "“好！”，他说。",
+        "「閉じない。|次の文。|\n|次の行。」",
+        "「一。|二。|三。|四。|五。|六。|七。」",
+        "He said “Stop.| Go home.”| She left.",
+        # German ordinals
+        "Er geht ins 3. Schuljahr.| Sie zieht ans 2. Ufer, für euren 5. Hund und diesen 6. Baum.",
+        "Das gilt für die 2. und 3. Klasse, für 1., 2. oder 4. Versuche und 5. – 6. Reihen.",
+        "Peters 50. Geburtstag war nach dem II. Weltkrieg, in 2. Instanz.",
+        "Wir kommen am 3.| Dann zählen wir bis 10.| Es sind 2 und 3.| Peter weiß es.",
     ],
 )
 def test_text_splits_where_the_bars_are(marked):
     assert split(marked.replace("|", "")) == marked.split("|")
+
+
+def having(properties):
+    return regex.findall(f"[{properties}]", EVERY_CHARACTER, regex.VERSION1)
+
+
+def unsplit(texts):
+    """Those that are not cut into exactly two pieces."""
+    counts = split_sentences(clean(as_strings(texts)), ()).row_lengths().numpy()
+    return [text for text, count in zip(texts, counts, strict=True) if count != 2]
+
+
+def test_every_terminal_of_unicode_ends_a_sentence():
+    stops = having(r"\p{Sentence_Terminal}")
+    assert len(stops) > 150
+    assert unsplit([f"One word{stop} Another" for stop in stops]) == []
+
+
+@pytest.mark.parametrize("layout", ["Word. {}Next", "Word! {} Next", "Word?{} Next"])
+def test_no_symbol_or_mark_hides_a_boundary(layout):
+    # UAX #29 breaks in each of these, unless the sign continues the sentence.
+    signs = having(
+        r"[\pS\pP\pM\p{Cf}]--[\p{SB=SContinue}\p{Sentence_Terminal}\p{Han}\p{Kana}\p{Hira}]"
+    )
+    assert len(signs) > 10_000
+    assert unsplit([layout.format(sign) for sign in signs]) == []
 
 
 def test_abbreviations_are_a_setting():
@@ -59,7 +127,7 @@ def test_abbreviations_are_a_setting():
 
 
 @settings(max_examples=50, deadline=None, derandomize=True, database=None)
-@given(st.text(st.sampled_from('aA3. \n。"!\0\x01') | st.characters(), max_size=30))
+@given(st.text(st.sampled_from('aA3. \n。「」"!\0\x01\x02') | st.characters(), max_size=30))
 def test_splitting_loses_nothing(text):
     assert "".join(split(text)) == clean(as_strings([text]))[0].numpy().decode()
 
@@ -70,6 +138,7 @@ def test_splitting_loses_nothing(text):
         (["A.", "", "B.", ""], "A. B."),
         (["\n", "A.", "\n\n", "B.\r\n", "C."], "\nA.\n\nB.\r\nC."),
         (["狗。", "「猫！」", "鸟。"], "狗。「猫！」鸟。"),
+        (["雨だ．", "《好？》", "风。[1]", "End."], "雨だ．《好？》风。[1]End."),
         ([], ""),
     ],
 )
