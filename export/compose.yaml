@@ -5,7 +5,14 @@ name: translator
 services:
   serving:
     image: tensorflow/serving:2.20.0
-    command: ["--enable_batching", "--enable_per_model_batching_parameters"]
+    platform: linux/amd64  # The only build, and it needs AVX. For Apple Silicon, see docs/serving.md.
+    command:
+      - --enable_batching
+      - --enable_per_model_batching_parameters
+      - --batching_parameters_file=/etc/threads.pbtxt
+    configs:
+      - source: threads
+        target: /etc/threads.pbtxt
     environment:
       MODEL_NAME: translator
     volumes:
@@ -19,3 +26,8 @@ services:
       - "127.0.0.1:8501:8501"
     init: true
     restart: unless-stopped
+
+configs:
+  # How many batches run at once, each with memory of its own. The default is one for each core.
+  threads:
+    content: "num_batch_threads { value: 2 }"  # Needs Docker Compose 2.23.1 or newer.

@@ -25,6 +25,8 @@ _WARMUP_REQUESTS = {
 
 _BATCHING_PARAMETERS = """\
 # Read under --enable_batching --enable_per_model_batching_parameters.
+# How many batches run at once, which multiplies their memory, cannot be set here: the server reads
+# num_batch_threads only from its --batching_parameters_file, and otherwise takes one for each core.
 # There are no allowed_batch_sizes: the graph takes any size, and padding repeats a row's work.
 
 # The most rows in one request. A large one runs in parts of max_execution_batch_size.

@@ -77,6 +77,8 @@ def server(exported, tmp_path_factory):
     shutil.copytree(exported, base / "1")
     with socket.create_server((HOST, 0)) as first, socket.create_server((HOST, 0)) as second:
         ports = first.getsockname()[1], second.getsockname()[1]
+    threads = tmp_path_factory.mktemp("settings") / "threads.pbtxt"
+    threads.write_text("num_batch_threads { value: 2 }")
     command = [
         "tensorflow_model_server",
         f"--port={ports[0]}",
@@ -85,6 +87,7 @@ def server(exported, tmp_path_factory):
         f"--model_base_path={base}",
         "--enable_batching",
         "--enable_per_model_batching_parameters",
+        f"--batching_parameters_file={threads}",
         "--max_num_load_retries=0",
     ]
     with subprocess.Popen(command) as process:

@@ -13,7 +13,7 @@ from keras_transformer.export import export_saved_model, saved_model
 from keras_transformer.export.checking import check_export, session_of
 from keras_transformer.translator import storage
 from tests.export.answers import answer, assert_same_answer, warmup_requests
-from tests.export.graphs import SERVING_OPS, meta_graph, nodes
+from tests.export.graphs import meta_graph, nodes, unknown_to_the_server
 
 ROOT = Path(__file__).parents[2]
 
@@ -45,10 +45,6 @@ def test_signatures_have_the_promised_names_types_and_shapes(exported):
         "complete": ({"text": strings, "prefix": strings}, result),
         "score": ({"text": strings, "translation": strings}, {"score": floats, "status": strings}),
     }
-
-
-def test_every_op_is_one_that_serving_links(exported):
-    assert {node.op for node in nodes(exported)} - SERVING_OPS == set()
 
 
 def test_nothing_asserts_but_two_checks_of_shape(exported):
@@ -101,10 +97,21 @@ def test_the_image_the_compose_file_and_the_docs_pin_one_server():
     dockerfile = (ROOT / "export/Dockerfile").read_text()
     service = yaml.safe_load((ROOT / "export/compose.yaml").read_text())["services"]["serving"]
     assert re.fullmatch(r"tensorflow/serving:\d+\.\d+\.\d+", service["image"])
-    assert f"FROM {service['image']}\n" in dockerfile
+    assert f"FROM --platform={service['platform']} {service['image']}\n" in dockerfile
     assert f"CMD {json.dumps(service['command'])}\n" in dockerfile
     docs = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
     assert set(re.findall(r"tensorflow/serving:[\d.]*\d", docs)) == {service["image"]}
+
+
+def test_the_image_and_the_compose_file_limit_the_batches_that_run_at_once():
+    compose = yaml.safe_load((ROOT / "export/compose.yaml").read_text())
+    service = compose["services"]["serving"]
+    (mounted,) = service["configs"]
+    assert f"--batching_parameters_file={mounted['target']}" in service["command"]
+    content = compose["configs"][mounted["source"]]["content"]
+    assert content == "num_batch_threads { value: 2 }"
+    assert f"'{content}' > {mounted['target']}\n" in (ROOT / "export/Dockerfile").read_text()
+    assert f"'{content}'" in (ROOT / "docs/serving.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
@@ -124,7 +131,7 @@ def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp
     assert tf.float32.as_datatype_enum in types
     assert tf.float16.as_datatype_enum not in types
     assert not any("CPU:1" in node.device for node in graph)
-    assert {node.op for node in graph} - SERVING_OPS == set()
+    assert unknown_to_the_server(meta_graph(version)) == set()
     stored = tf.train.list_variables(str(version / "variables/variables"))
     assert sum(np.prod(shape) for _, shape in stored if shape) == model.count_params()
 
