@@ -2,6 +2,7 @@
 
 from keras_transformer.common.text_files import open_file
 from keras_transformer.corpus.corpus import Corpus
+from keras_transformer.corpus.language_labels import matching_language
 from keras_transformer.corpus.lines import arriving_lines, read_lines
 from keras_transformer.corpus.records import Record
 from keras_transformer.corpus.screening import PairLimits, Screening, ScreeningReport
@@ -16,6 +17,7 @@ __all__ = [
     "ScreeningReport",
     "arriving_lines",
     "describe_pairs",
+    "matching_language",
     "open_file",
     "read_lines",
 ]

@@ -144,5 +144,7 @@ def _find(folder: Path | None, path: Path) -> Path:
 def _validation_splits(train: list[Any]) -> list[Any]:
     datasets = [corpus for corpus in train if isinstance(corpus, TfdsCorpus)]
     return [
-        dataclasses.replace(c, split="validation") for c in datasets if "validation" in c.splits
+        dataclasses.replace(corpus, split=split)
+        for corpus in datasets
+        for split in {"validation", "valid"}.intersection(corpus.splits)  # mtnt has the latter.
     ]
