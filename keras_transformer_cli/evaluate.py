@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import logging
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,6 +14,10 @@ from keras_transformer_cli.translate import CHUNK_SIZE, LineStatuses
 
 if TYPE_CHECKING:
     from keras_transformer.corpus import Corpus
+
+logger = logging.getLogger(__name__)
+
+_NAMED_ROWS = 20
 
 
 @with_corpus_options
@@ -32,12 +37,23 @@ def evaluate(
     from keras_transformer.translator import Evaluator
 
     translator = Translator.load(model, **given(beam_size=beam_size, length_penalty=length_penalty))
-    pairs = list(itertools.chain.from_iterable(_corpora(reading, translator.metadata)))
+    pairs, places = [], []
+    for corpus in _corpora(reading, translator.metadata):
+        for source, target, line in corpus.records():
+            pairs.append((source, target))
+            places.append({"file": str(corpus.files[0]), "line": line})
     language = reading.target_lang or translator.metadata.get("target_lang")
     result = Evaluator(pairs, target_lang=language, tokenize=tokenize)(translator)
+
+    too_long, unfinished = ([places[i] for i in at] for at in (result.too_long, result.unfinished))
+    limit = f"{translator.settings.max_characters:,} characters"
+    _warn_of(too_long, len(pairs), f"refused as too long (over {limit}), and scored as blank")
+    _warn_of(unfinished, len(pairs), "ended by the length limit, and scored as far as translated")
     if as_json:
-        scores = {key: value for key, value in result._asdict().items() if key != "translations"}
-        print(json.dumps({**scores, "sentences": len(pairs)}))
+        report = {key: value for key, value in result._asdict().items() if key != "translations"}
+        report |= {"sentences": len(pairs), "too_long": len(too_long), "too_long_rows": too_long}
+        report |= {"unfinished": len(unfinished), "unfinished_rows": unfinished}
+        print(json.dumps(report))
     else:
         print(f"BLEU {result.bleu:.2f}  {result.signature}")
         print(f"chrF {result.chrf:.2f}  {result.chrf_signature}")
@@ -62,6 +78,16 @@ def score(
         statuses.add([result.status for result in results])
         print("\n".join(f"{result.score:.4f}\t{result.status}" for result in results))
     statuses.report(translator)
+
+
+def _warn_of(places: list[dict[str, Any]], total: int, fate: str) -> None:
+    if places:
+        by_file = itertools.groupby(places[:_NAMED_ROWS], lambda place: place["file"])
+        named = "; ".join(
+            f"{file}, {', '.join(map('line {line}'.format_map, rows))}" for file, rows in by_file
+        )
+        more = f" and {len(places) - _NAMED_ROWS:,} more" * (len(places) > _NAMED_ROWS)
+        logger.warning(f"{len(places):,} of {total:,} rows {fate}: {named}{more}.")
 
 
 def _corpora(reading: CorpusOptions, metadata: dict[str, Any]) -> list["Corpus"]:

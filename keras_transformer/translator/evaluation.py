@@ -1,25 +1,34 @@
 """BLEU and chrF, by sacreBLEU."""
 
 import logging
-import re
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import langcodes
+import regex
 from sacrebleu.metrics import BLEU, CHRF
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.languages import language_code
 from keras_transformer.translator.translator import Translator
 
 __all__ = ["Evaluation", "Evaluator"]
 
 logger = logging.getLogger(__name__)
 
-_LANGUAGE_ALIASES = {"zho": "zh", "cmn": "zh", "yue": "zh", "jpn": "ja", "kor": "ko"}
+# By script (ISO 15924). sacreBLEU has tokenizers for three. Others without spaces go by character.
+_UNSPACED = "Thai Laoo Khmr Mymr Tibt Yiii Tang Nshu Bopo Java Bali Bugi Lana Tale Talu Tavt Ahom"
+_TOKENIZERS = {
+    **dict.fromkeys(_UNSPACED.split(), "char"),
+    **dict.fromkeys(("Hans", "Hant", "Hanb"), "zh"),
+    "Jpan": "ja-mecab",
+    "Kore": "ko-mecab",
+}
+_TELLING_SHARE = 0.3  # Of the letters, where the rest may be names and terms in Latin.
 
 
-class Evaluation(NamedTuple):
-    """Cased corpus scores, the signatures that say how they were computed, and what was scored."""
-
+class _Scores(NamedTuple):
     bleu: float
     chrf: float
     signature: str
@@ -27,13 +36,27 @@ class Evaluation(NamedTuple):
     translations: list[str]
 
 
+class Evaluation(_Scores):
+    """Cased corpus scores, the signatures that say how they were computed, and what was scored.
+
+    It unpacks into `bleu`, `chrf`, `signature`, `chrf_signature` and `translations`.
+
+    Attributes:
+        too_long: The indices of the pairs whose source was refused. They count as blank.
+        unfinished: The indices of those whose translation the length limit ended.
+    """
+
+    too_long: tuple[int, ...] = ()
+    unfinished: tuple[int, ...] = ()
+
+
 class Evaluator:
     """Scores translators on fixed pairs. Each source is one segment, and no pair is left out.
 
     Args:
         pairs: (source, reference) strings.
-        target_lang: Chooses BLEU's tokenizer. By default, Chinese and Japanese references are
-            recognised by their script.
+        target_lang: Chooses BLEU's tokenizer. References in a script that is written without
+            spaces are also recognised by that script.
         tokenize: Any of sacreBLEU's tokenizers, in place of the language's.
     """
 
@@ -48,27 +71,38 @@ class Evaluator:
         if not self.pairs:
             raise InputError("There are no pairs to evaluate on.")
         references = [reference for _, reference in self.pairs]
-        self._bleu = _bleu(references, target_lang or _language_by_script(references), tokenize)
+        self._bleu = _bleu(references, target_lang, tokenize)
         self._chrf = CHRF(references=[references])
 
     def __call__(self, translator: Translator) -> Evaluation:
-        translations = translator.translate([source for source, _ in self.pairs], split=False)
-        return Evaluation(
+        sources = [source for source, _ in self.pairs]
+        results = translator.translate_with_scores(sources, split=False)
+        translations = [result.text for result in results]
+        evaluation = Evaluation(
             self._bleu.corpus_score(translations, None).score,
             self._chrf.corpus_score(translations, None).score,
             str(self._bleu.get_signature()),
             str(self._chrf.get_signature()),
             translations,
         )
+        evaluation.too_long, evaluation.unfinished = (
+            tuple(index for index, result in enumerate(results) if result.status == status)
+            for status in ("too_long", "unfinished")
+        )
+        if evaluation.too_long:
+            warnings.warn(
+                f"The sources of pairs {list(evaluation.too_long)} are over "
+                f"{translator.settings.max_characters} characters, and were scored as blank.",
+                stacklevel=2,
+            )
+        return evaluation
 
 
-def _bleu(references: Sequence[str], language: str, tokenize: str | None) -> BLEU:
+def _bleu(references: Sequence[str], language: str | None, tokenize: str | None) -> BLEU:
     if tokenize is not None and tokenize not in BLEU.TOKENIZERS:
         raise InputError(f"BLEU's tokenizer is one of {BLEU.TOKENIZERS}. Received {tokenize!r}.")
-    language = re.split("[-_]", language.lower())[0]
-    language = _LANGUAGE_ALIASES.get(language, language)
     try:
-        return BLEU(references=[references], trg_lang=language, tokenize=tokenize)
+        return BLEU(references=[references], tokenize=tokenize or _tokenizer(references, language))
     except (RuntimeError, ImportError) as error:  # MeCab is an extra of sacreBLEU's.
         reason = " ".join(str(error).split())
         if tokenize is not None:
@@ -77,11 +111,20 @@ def _bleu(references: Sequence[str], language: str, tokenize: str | None) -> BLE
         return BLEU(references=[references], tokenize="char")
 
 
-def _language_by_script(references: Sequence[str]) -> str:
+def _tokenizer(references: Sequence[str], language: str | None) -> str:
     text = "".join(references)
-    han, kana = (
-        len(re.findall(f"[{script}]", text)) for script in ("\u4e00-\u9fff", "\u3040-\u30ff")
-    )
-    if han + kana < 0.3 * len(text) or not text:
-        return ""
-    return "ja" if kana > 0.1 * han else "zh"
+
+    def count(*scripts: str) -> int:
+        members = "".join(rf"\p{{Script={script}}}" for script in scripts)
+        return len(regex.findall(f"[{members}]", text))
+
+    telling = _TELLING_SHARE * len(regex.findall(r"[\pL\pM]", text))
+    if count(*_UNSPACED.split()) > telling:
+        return "char"
+    code = language_code(language or "")
+    if code and (script := langcodes.get(code).maximize().script) in _TOKENIZERS:
+        return _TOKENIZERS[str(script)]
+    han, kana = count("Han"), count("Hiragana", "Katakana")
+    if han + kana > telling:
+        return "ja-mecab" if kana > 0.1 * han else "zh"
+    return "13a"

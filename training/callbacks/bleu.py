@@ -1,12 +1,16 @@
 """BLEU and chrF during `fit`."""
 
+import logging
 from typing import Any
 
 import keras
 
+from keras_transformer.common.messages import listing
 from keras_transformer.training.data.token_cache import text_pairs
 from keras_transformer.training.strategies import Workers
 from keras_transformer.translator import Evaluation, Evaluator, Translator
+
+logger = logging.getLogger(__name__)
 
 
 class BleuCallback(keras.callbacks.Callback):
@@ -46,7 +50,14 @@ class BleuCallback(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         # All workers take the chief's scores, so that all stop early or none does.
         if self._workers.is_chief:
-            self.latest = self.evaluator(self.translator)
+            is_first, self.latest = self.latest is None, self.evaluator(self.translator)
+            if is_first and (refused := self.latest.too_long):
+                sources = listing((self.evaluator.pairs[index][0] for index in refused), most=3)
+                logger.warning(
+                    f"{len(refused):,} of {len(self.evaluator.pairs):,} validation pairs are "
+                    f"refused as too long, and scored as blank: {sources}. The limit is "
+                    f"'translation.max_characters', {self.translator.settings.max_characters:,}."
+                )
         scores = (self.latest.bleu, self.latest.chrf) if self.latest else (0.0, 0.0)
         if logs is not None:
             logs["val_bleu"], logs["val_chrf"] = self._workers.from_chief(scores).tolist()
