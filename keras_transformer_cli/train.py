@@ -91,7 +91,10 @@ def train(
 
 
 def prefer_onednn() -> None:
-    """Before TensorFlow loads, which leaves it off without AVX-512. It trains faster there too."""
+    """Before TensorFlow loads, which on x86 leaves it off without VNNI, BF16 or AMX.
+
+    It trains faster on those processors too.
+    """
     if platform.machine() == "x86_64":
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
