@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import io
 import os
 import signal
 import sys
@@ -64,8 +65,6 @@ def _plain_errors() -> Iterator[None]:
         yield
         sys.stdout.flush()
     except BrokenPipeError:
-        # Python would otherwise complain as it flushes on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(0) from None
     except KeyboardInterrupt as stop:
         noise.say(str(stop) or "Interrupted.")
@@ -85,7 +84,25 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
+class _StandardOutput(io.FileIO):
+    """Names itself when a write fails, and fails only once."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            error.filename = "Standard output"
+            # Python would otherwise complain as it flushes on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            raise
+
+
 def main() -> None:
+    if sys.stdout is not None:
+        raw = _StandardOutput(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(
+            io.BufferedWriter(raw), sys.stdout.encoding, sys.stdout.errors, None, raw.isatty()
+        )
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's other work runs on.
     if "--verbose" not in sys.argv:
         noise.silence_libraries()

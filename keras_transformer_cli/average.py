@@ -9,7 +9,7 @@ import typer
 def average(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the model.")],
-    last: Annotated[int, typer.Option(min=1, metavar="N", help="How many checkpoints.")] = 5,
+    last: Annotated[int, typer.Option(min=1, metavar="N", help="The most checkpoints to use.")] = 5,
 ) -> None:
     """Make a model from the mean of a run's last checkpoints."""
     from keras_transformer import training

@@ -1,7 +1,6 @@
 """A whole training run, from a configuration to a run folder."""
 
 import contextlib
-import errno
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -69,8 +68,9 @@ def train(
             if workers.is_chief:
                 folder.check_is_ours()
                 stack.enter_context(locked(folder.path))
+                stack.enter_context(folder.undone_if_refused())
             run = _Run(config, folder, workers.is_chief, pairs, valid_pairs)
-        stack.enter_context(_explained_failures(folder.path))
+        stack.enter_context(_explained_failures())
         run.fit(strategy, callbacks)
         with workers.chief_first():
             if workers.is_chief:
@@ -87,12 +87,10 @@ def average_run(run: str | os.PathLike[str], *, last: int = 5) -> Translator:
 
 
 @contextlib.contextmanager
-def _explained_failures(folder: Path) -> Iterator[None]:
+def _explained_failures() -> Iterator[None]:
     try:
         yield
     except tf.errors.ResourceExhaustedError as error:
-        if "No space left" in error.message:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder)) from error
         raise InputError("A device ran out of memory. Lower 'training.tokens_per_pass'.") from error
     except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
         raise ConnectionError("Another worker has stopped. Restart them all to resume.") from error
@@ -128,8 +126,6 @@ class _Run:
             if is_chief and not folder.has_checkpoint:
                 logger.warning(f"{folder.path} has no checkpoint, so training starts at step 0.")
                 *_, model = begin(config, data, self.tokenizer)
-            if is_chief:
-                folder.write_config(config)
         self.first_weights: list[np.ndarray] | None = None if model is None else model.get_weights()
         self.config, self.folder, self.is_chief, self.valid = config, folder, is_chief, data.valid
 
@@ -156,7 +152,8 @@ class _Run:
         ]
         report = ProgressReport(plan.steps, len(self.batches), self.batches.target_tokens_per_batch)
         if self.is_chief:
-            adopt_search(self.folder.path, self.bleu)
+            # Only then is it certain that the run will not be refused.
+            callbacks.insert(0, keras.callbacks.LambdaCallback(on_train_begin=self._adopt_settings))
             callbacks += [TensorBoardReport(self.folder.logs, self.bleu), report]
         plan.announce(model.count_params())
         with report.progress.bar if self.is_chief else contextlib.nullcontext():
@@ -187,6 +184,10 @@ class _Run:
                 f"The mean of the last checkpoints ({count}) has BLEU {validation['bleu']:.2f}, "
                 f"and is {'kept' if kept else 'not the best'}."
             )
+
+    def _adopt_settings(self, logs: Any) -> None:
+        self.folder.write_config(self.config)
+        adopt_search(self.folder.path, self.bleu)
 
     def _batches(self, pairs: Any, **options: Any) -> Batches:
         settings = self.config.training

@@ -39,6 +39,30 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
+def naming(name: Path | str) -> Iterator[None]:
+    """A failed read or write names no file. This gives its error a name."""
+    try:
+        yield
+    except OSError as error:
+        if error.strerror and not error.filename:
+            error.filename = str(name)
+        raise
+
+
+def is_passing(error: Exception) -> bool:
+    """Whether it is the machine's fault, and so no sign that a file is damaged."""
+    return isinstance(error, MemoryError) or bool(getattr(error, "errno", None))
+
+
+def names_in(folder: Path) -> list[str]:
+    """A missing folder is empty. An unreadable one is an error, which `glob` would hide."""
+    try:
+        return [path.name for path in folder.iterdir()]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+@contextlib.contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yields a folder to fill, which appears at `path` whole or not at all."""
     if path.exists() and (path.is_file() or any(path.iterdir())):

@@ -1,6 +1,7 @@
 """The base of all typed settings."""
 
 import difflib
+import os
 from typing import Any, Self
 
 import pydantic
@@ -14,11 +15,14 @@ class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @classmethod
-    def checked(cls, values: Any) -> Self:
+    def checked(cls, values: Any, *, file: str | os.PathLike[str] | None = None) -> Self:
+        """`file` is where the values were read, for the message."""
         try:
             return cls.model_validate(values)
         except pydantic.ValidationError as error:
-            raise InputError("\n".join(cls._explain(fault) for fault in error.errors())) from None
+            place = f"{file}: " if file else ""
+            faults = (f"{place}{cls._explain(fault)}" for fault in error.errors())
+            raise InputError("\n".join(faults)) from None
 
     @classmethod
     def _explain(cls, fault: Any) -> str:
@@ -28,6 +32,8 @@ class Settings(pydantic.BaseModel):
             close = difflib.get_close_matches(key, cls._keys(), n=1)
             return f"Unknown setting '{key}'." + (f" Did you mean '{close[0]}'?" if close else "")
         reason = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "model_type":  # pydantic would name our class.
+            reason = "Expected keys and values"
         if not key or isinstance(fault["input"], dict):
             return f"Wrong settings{f' in {key!r}' if key else ''}: {reason}"
         return f"Wrong value for '{key}': {reason}. Received {fault['input']!r}."

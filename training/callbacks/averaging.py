@@ -17,9 +17,11 @@ from keras_transformer.training.state.checkpoints import checkpoint_files, read_
 
 logger = logging.getLogger(__name__)
 
+_USUAL_LAST = 5  # The paper's.
+
 
 def average_checkpoints(
-    model: keras.Model, folder: str | os.PathLike[str], *, last: int = 5
+    model: keras.Model, folder: str | os.PathLike[str], *, last: int = _USUAL_LAST
 ) -> int:
     """Sets the weights to the mean of the `last` checkpoints, and returns how many there were.
 
@@ -30,7 +32,11 @@ def average_checkpoints(
     if not files:
         raise InputError(f"There are no checkpoints in {folder}.")
     if len(files) < last:
-        logger.warning(f"Of the {last} checkpoints to average, the run has only {len(files)}.")
+        # A run keeps fewer than the usual number unless told otherwise, so that is no mistake.
+        logger.log(
+            logging.INFO if last == _USUAL_LAST else logging.WARNING,
+            f"The mean is of all the checkpoints in {folder}: {len(files)}, not {last}.",
+        )
     totals = [np.zeros(weight.shape, np.float64) for weight in model.weights]
     for file in files:
         weights = read_checkpoint(file, "weights/").weights_for(model)

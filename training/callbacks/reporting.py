@@ -1,13 +1,17 @@
 """What a run shows while it trains: progress on standard error, and TensorBoard logs."""
 
+import contextlib
 import logging
+import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from keras_transformer.common.messages import reason_of
 from keras_transformer.common.progress import Progress
 from keras_transformer.training.callbacks.bleu import BleuCallback
 
@@ -63,6 +67,10 @@ class TensorBoardReport(keras.callbacks.Callback):
         self._folder, self._bleu = folder, bleu
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        with self._writing():
+            self._write(logs)
+
+    def _write(self, logs: dict[str, Any]) -> None:
         step = logs["step"]
         with self._writers["train"].as_default(step):
             tf.summary.scalar("learning_rate", _rate(self.model))
@@ -79,11 +87,25 @@ class TensorBoardReport(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         names = ("train", "validation")
-        self._writers = {n: tf.summary.create_file_writer(str(self._folder / n)) for n in names}
+        with self._writing():
+            self._writers = {n: tf.summary.create_file_writer(str(self._folder / n)) for n in names}
 
     def on_train_end(self, logs: Any = None) -> None:
-        for writer in self._writers.values():
-            writer.close()
+        with self._writing():
+            for writer in self._writers.values():
+                writer.close()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """TensorFlow reports a full disk as it does a device that is out of memory."""
+        try:
+            yield
+        except tf.errors.OpError as error:
+            reason = re.search(r"tfevents\S*; ([\w /]+)", error.message)
+            raise OSError(
+                f"Cannot write the logs in {self._folder}: "
+                f"{reason[1] if reason else reason_of(error)}."
+            ) from error
 
     def _samples(self) -> str:
         assert self._bleu.latest is not None

@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import read_versioned, write_versioned
+from keras_transformer.common.files import naming, read_versioned, write_versioned
 from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -92,7 +92,7 @@ class TokenCache:
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         source_length, target_length = self.lengths[index].tolist()
         count = source_length + target_length
-        with self._reading:
+        with self._reading, naming(self._ids.name):
             self._ids.seek((int(self._ends[index]) - count) * self._id_type.itemsize)
             ids = np.frombuffer(self._ids.read(count * self._id_type.itemsize), self._id_type)
         return ids[:source_length], ids[source_length:]
@@ -144,6 +144,7 @@ def _write(
     for name in ("ids.bin", "lengths.bin"):
         (folder / name).unlink(missing_ok=True)  # Whoever still reads the old file keeps it.
     with (
+        naming(folder),
         (folder / "ids.bin").open("wb") as ids_file,
         (folder / "lengths.bin").open("wb") as lengths_file,
     ):

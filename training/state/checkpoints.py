@@ -1,19 +1,20 @@
 """A folder of checkpoints: each is one .npz file of plain arrays, with checksums and no pickle."""
 
 import dataclasses
+import io
 import json
 import logging
 import re
 import zipfile
-import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import keras
 import numpy as np
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import check_version, replacing
+from keras_transformer.common.files import check_version, is_passing, names_in, naming, replacing
+from keras_transformer.common.messages import reason_of
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Checkpoint:
 
 def checkpoint_files(folder: Path, *, interrupted: bool = True) -> list[Path]:
     """Oldest first. Those made by an interruption fall between the regular ones."""
-    found = [(m, path) for path in folder.glob("step-*") if (m := _NAME.fullmatch(path.name))]
+    found = [(m, folder / name) for name in names_in(folder) if (m := _NAME.fullmatch(name))]
     found.sort(key=lambda entry: (int(entry[0][1]), not entry[0][2]))
     return [path for match, path in found if interrupted or not match[2]]
 
@@ -80,41 +81,54 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint, *, interrupted: bool,
 
 
 def read_checkpoint(path: Path, prefix: str = "") -> Checkpoint:
-    """Its state, and the arrays whose names start with `prefix`."""
+    """Its state, and the arrays whose names start with `prefix`.
+
+    Raises:
+        DamagedCheckpointError: All its bytes could be read, and are no checkpoint.
+        OSError: They could not be read, which says nothing of them.
+    """
+    with naming(path), path.open("rb") as file:
+        try:
+            return _parsed(file, prefix, path)
+        except (DamagedCheckpointError, OSError):
+            # zipfile reports some faults of the disk as damage, and some damage as a failed seek.
+            file.seek(0)
+            content = file.read()
+        return _parsed(io.BytesIO(content), prefix, path)
+
+
+def _parsed(file: BinaryIO, prefix: str, path: Path) -> Checkpoint:
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            state = json.loads(stored["state"].tobytes())
-            arrays = {n: stored[n] for n in stored.files if n != "state" and n.startswith(prefix)}
-    except PermissionError:
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        ValueError,
-        OSError,
-        RuntimeError,
-    ) as error:
-        raise DamagedCheckpointError(f"The checkpoint {path} is damaged ({error}).") from error
+        with zipfile.ZipFile(file) as stored:
+            if any(entry.comment for entry in stored.infolist()):  # It would swallow the next ones.
+                raise zipfile.BadZipFile("Bad list of arrays")
+            names = [name.removesuffix(".npy") for name in stored.namelist()]
+            arrays = {n: _array(stored, n) for n in names if n == "state" or n.startswith(prefix)}
+        state = json.loads(arrays.pop("state").tobytes())
+    except Exception as error:  # zipfile, its decompressors and NumPy each have their own.
+        if is_passing(error):
+            raise
+        message = f"The checkpoint {path} is damaged ({reason_of(error)})."
+        raise DamagedCheckpointError(message) from error
     return Checkpoint(check_version(state, _FORMAT_VERSION, path), arrays)
 
 
-def newest_whole_checkpoint(folder: Path, *, set_aside: bool) -> Checkpoint | None:
-    """Passes over damaged ones with a warning. With `set_aside`, they are renamed `*.damaged`."""
+def _array(stored: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Read to its end first, for the checksum: NumPy would stop where a damaged header says."""
+    return np.load(io.BytesIO(stored.read(f"{name}.npy")), allow_pickle=False)
+
+
+def newest_whole_checkpoint(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
+    """It, and the damaged ones that come after it, each of which gets a warning."""
     damaged: list[Path] = []
     for path in reversed(checkpoint_files(folder)):
         try:
-            checkpoint = read_checkpoint(path)
+            return read_checkpoint(path), damaged
         except DamagedCheckpointError as error:
             logger.warning(f"{error} Trying the one before.")
             damaged.append(path)
-            continue
-        for path in damaged if set_aside else ():
-            path.replace(path.with_suffix(".damaged"))
-        return checkpoint
     if damaged:
         raise InputError(
             f"Every checkpoint in {folder} is damaged. Move them away to start afresh."
         )
-    return None
+    return None, []

@@ -121,7 +121,7 @@ def resumable_fit(
 def _resume(
     model: keras.Model, batches: Batches, folder: Path, workers: Workers
 ) -> Checkpoint | None:
-    checkpoint = newest_whole_checkpoint(folder, set_aside=workers.is_chief)
+    checkpoint, damaged = newest_whole_checkpoint(folder)
     if checkpoint is not None:
         if checkpoint.state["data"] != batches.fingerprint():
             raise InputError(
@@ -129,6 +129,8 @@ def _resume(
                 "the batch size or the seed has changed."
             )
         restore_model(model, checkpoint)
+        for path in damaged if workers.is_chief else ():  # Only now that nothing is refused.
+            path.replace(path.with_suffix(".damaged"))
         logger.info(f"Resuming from step {checkpoint.state['step']:,}.")
     return checkpoint
 

@@ -1,6 +1,8 @@
 """What a run stores beside its translator, and whether a command may continue it."""
 
+import contextlib
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,14 +10,21 @@ from typing import Any
 import yaml
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import read_versioned, write_bytes, write_versioned
-from keras_transformer.common.safe_yaml import read_yaml
+from keras_transformer.common.files import names_in, read_versioned, write_bytes, write_versioned
+from keras_transformer.common.safe_yaml import MAX_YAML_CHARACTERS, parse_yaml
+from keras_transformer.common.text_files import TextFile
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import TrainingConfig
 from keras_transformer.training.state.checkpoints import checkpoint_files
 from keras_transformer.translator import storage
 
 _FORMAT_VERSION = 1
+
+# YAML that is cut short is mostly still YAML, so the file says where it ends.
+_FIRST_LINE = (
+    "# The settings of this run. The comment on the last line shows that they are whole.\n"
+)
+_LAST_LINE = "\n# End"
 
 # These leave the updates as they would have been, or are how one gets out of a divergence.
 # Where the data lies may change too: its digest decides.
@@ -47,12 +56,10 @@ class RunFolder:
     def check_is_ours(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Name a folder for the run.")
-        names = [path.name for path in self.path.glob("*")]
+        names = names_in(self.path)
         has_files = any(not re.fullmatch(r"\..*|.*\.log|lost\+found", name) for name in names)
         if has_files and not self._record.exists():
-            hint = f" To fine-tune its model, add --from {self.path}." * (
-                storage.DESCRIPTION in names
-            )
+            hint = f" {self._how_to_fine_tune}" * (storage.DESCRIPTION in names)
             raise InputError(
                 f"{self.path} is neither empty nor a training run. Name another folder.{hint}"
             )
@@ -65,6 +72,20 @@ class RunFolder:
     def has_trained(self) -> bool:
         """Until it has, a run holds nothing of worth, and starts afresh with any settings."""
         return self.has_checkpoint or (self.path / storage.MODEL).exists()
+
+    @contextlib.contextmanager
+    def undone_if_refused(self) -> Iterator[None]:
+        """Takes back what a new run has written, if it is refused before its first update."""
+        is_new = not self._record.exists()
+        try:
+            yield
+        except InputError:
+            if is_new and not self.logs.exists():
+                for folder in (self.cache, self.path / storage.TOKENIZER):
+                    shutil.rmtree(folder, ignore_errors=True)
+                self._config.unlink(missing_ok=True)
+                self._record.unlink(missing_ok=True)
+            raise
 
     def start(
         self,
@@ -84,11 +105,14 @@ class RunFolder:
             allow_unicode=True,
             default_flow_style=False,
         )
-        write_bytes(self._config, text.encode())
+        write_bytes(self._config, f"{_FIRST_LINE}{text}{_LAST_LINE}\n".encode())
 
     def record(self) -> dict[str, Any]:
         """ "digests" of the text that the run is on, and the "model"'s Keras configuration."""
-        return read_versioned(self._record, _FORMAT_VERSION)
+        record = read_versioned(self._record, _FORMAT_VERSION)
+        if not all(isinstance(record.get(key), dict) for key in ("digests", "model")):
+            raise InputError(f"{self._record} is damaged: it lacks the digests or the model.")
+        return record
 
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.path / storage.TOKENIZER)
@@ -119,13 +143,36 @@ class RunFolder:
         for kind, digest in self.record()["digests"].items():
             if digests[kind] != digest:
                 raise InputError(
-                    f"The {kind} corpus has changed since the run in {self.path} began. To train "
-                    f"its model on new data, name another folder and add --from {self.path}."
+                    f"The {kind} corpus has changed since the run in {self.path} began. "
+                    f"{self._how_to_fine_tune}"
                 )
 
     def _stored(self) -> TrainingConfig:
         self.record()  # A newer format is named before its settings can confuse.
-        return TrainingConfig.checked(read_yaml(self._config))
+        text = TextFile(self._config).text(MAX_YAML_CHARACTERS)
+        if self._is_cut_short(text):
+            raise InputError(
+                f"{self._config} is {'cut short' if text.strip() else 'empty'}, so the run cannot "
+                f"go on. Restore it from a copy. {self._how_to_fine_tune}"
+            )
+        return TrainingConfig.checked(parse_yaml(text, str(self._config)), file=self._config)
+
+    def _is_cut_short(self, text: str) -> bool:
+        if _FIRST_LINE.strip() in text:
+            return _LAST_LINE not in text
+        # Version 0.1 wrote no such lines. Its last setting is a list, which the kept model has too.
+        if not re.search(r"abbreviations\W*:", text):
+            return True
+        listed = re.search(r"\n  abbreviations:((?:\n  -.*)*\s*)\Z", text)
+        if not listed or not (self.path / storage.DESCRIPTION).exists():
+            return bool(listed and not listed[1].strip())
+        words = storage.read_description(self.path)["settings"]["abbreviations"]
+        whole = "".join(f"\n  - {word}" for word in words)
+        return whole.startswith(listed[1]) and whole != listed[1]
+
+    @property
+    def _how_to_fine_tune(self) -> str:
+        return f"To fine-tune its model in another folder, use `train --from {self.path}`."
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
