@@ -47,6 +47,9 @@ def export(
     add_abbreviation: Annotated[
         list[str] | None, _setting("One more such word. May be repeated.", metavar="WORD")
     ] = None,
+    encoding: Annotated[
+        str | None, _setting("The encoding of --abbreviations, such as cp1251.", metavar="NAME")
+    ] = None,
 ) -> None:
     """Write a model for TensorFlow Serving or CTranslate2, and print its path."""
     from keras_transformer import export as exports
@@ -54,6 +57,8 @@ def export(
     from keras_transformer.corpus import read_lines
     from keras_transformer.translator import Translator
 
+    if encoding and not abbreviations:
+        raise InputError("--encoding is that of the file in --abbreviations, and there is none.")
     given = {
         "beam_size": beam_size,
         "length_penalty": length_penalty,
@@ -81,7 +86,7 @@ def export(
     if quantize:
         raise InputError("--quantize: only for --format ctranslate2. A SavedModel is float32.")
     if abbreviations:
-        settings["abbreviations"] = " ".join(read_lines(abbreviations)).split()
+        settings["abbreviations"] = " ".join(read_lines(abbreviations, encoding=encoding)).split()
     added = settings.pop("add_abbreviation", [])
     translator = Translator.load(run)
     settings["abbreviations"] = [

@@ -17,6 +17,8 @@ _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _MOST_CHAOS = 0.75
 _SAMPLE_BYTES = 1 << 16
 
+NAME_IT = "name its encoding with --encoding, such as cp1251, gb18030 or utf-16"
+
 
 def codec_name(encoding: str) -> str:
     try:
@@ -24,7 +26,7 @@ def codec_name(encoding: str) -> str:
     except (LookupError, ValueError):
         raise InputError(
             f'"{printable(encoding)}" is not a known text encoding. '
-            "--encoding takes names such as utf-8, cp1252, cp1251, gb18030 and shift_jis."
+            "Expected a name such as utf-8, cp1252, cp1251, gb18030 and shift_jis."
         ) from None
     return codecs.lookup(encoding).name
 
@@ -52,8 +54,11 @@ def recognise(block: bytes) -> CharsetMatch | None:
     return next(chain(sure, (match for match in likely if match.chaos < _MOST_CHAOS)), None)
 
 
-def decode(blocks: Iterator[bytes], name: str, told: str | None) -> Iterator[str]:
-    """The first block that is not plain settles the encoding, unless we were `told` it."""
+def decode(blocks: Iterator[bytes], name: str, told: str | None, advice: str) -> Iterator[str]:
+    """The first block that is not plain settles the encoding, unless we were `told` it.
+
+    `advice` says in messages what to do about a wrong one.
+    """
     head, line = b"", 1
     for block in blocks:
         head += block
@@ -63,7 +68,7 @@ def decode(blocks: Iterator[bytes], name: str, told: str | None) -> Iterator[str
                 break
             yield sample.decode()
             head, line = head[len(sample) :], line + _count_lines(sample.decode())
-    encoding = _choose(head, name, told)
+    encoding = _choose(head, name, told, advice)
     decoder = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)()
     for block in chain([head], blocks, [b""]):
         try:
@@ -74,26 +79,24 @@ def decode(blocks: Iterator[bytes], name: str, told: str | None) -> Iterator[str
             if isinstance(error, UnicodeDecodeError):
                 line += _count_lines(error.object[: error.start].decode(encoding, "replace"))
             raise InputError(
-                f"{name}, line {line}: the text is not valid {encoding.upper()}. Name its encoding "
-                "with --encoding (such as cp1251 or gb18030), or mend the line if it alone is off."
+                f"{name}, line {line}: the text is not valid {encoding.upper()}. "
+                f"Mend the line if it alone is off, or else {advice}."
             ) from None
         line += _count_lines(text)
         yield text
 
 
-def _choose(head: bytes, name: str, told: str | None) -> str:
+def _choose(head: bytes, name: str, told: str | None, advice: str) -> str:
     match = recognise(head)
     found = codec_name(match.encoding) if match else None
     encoding = codec_name(told) if told and not (match and match.bom) else found or "utf-8"
     is_wide = encoding.startswith(("utf-16", "utf-32"))
     if not is_wide and len(_CONTROL_BYTE.findall(head)) > 2 + len(head) // 50:
-        raise InputError(
-            f"{name} is a binary file, not text. If it is UTF-16 or UTF-32, say so with --encoding."
-        )
+        raise InputError(f"{name} is a binary file, not text. If it is UTF-16 or UTF-32, {advice}.")
     if not encoding.startswith("utf"):
         doubt = ", although it is valid UTF-8" if found == "utf-8" else ""
         label = "Windows-1252 (cp1252)" if encoding == "cp1252" else encoding
-        notify(f"{name} is read as {label}{doubt}. If that is wrong, set --encoding.")
+        notify(f"{name} is read as {label}{doubt}. If that is wrong, {advice}.")
     return encoding
 
 

@@ -47,7 +47,7 @@ class TextFile:
             yield from read_blocks(stream, str(self.path))
 
     def blocks(self) -> Iterator[str]:
-        return charsets.decode(self.byte_blocks(), str(self.path), self.encoding)
+        return charsets.decode(self.byte_blocks(), str(self.path), self.encoding, charsets.NAME_IT)
 
     def is_unicode(self) -> bool | None:
         """None for plain ASCII, which could be in any encoding."""
@@ -57,8 +57,9 @@ class TextFile:
         return None
 
     def text(self, most: int) -> str:
-        text = ""
-        for block in self.blocks():
+        """All of a file of settings, to which no flag applies."""
+        text, advice = "", "save it as UTF-8"
+        for block in charsets.decode(self.byte_blocks(), str(self.path), self.encoding, advice):
             text += block
             if len(text) > most:
                 raise InputError(f"{self.path} is larger than the limit of {most:,} characters.")

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from keras_transformer.common.charsets import decode
+from keras_transformer.common.charsets import NAME_IT, decode
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import notify
 from keras_transformer.common.text_files import TextFile, read_blocks
@@ -36,7 +36,7 @@ def read_lines(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
 
 def arriving_lines(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[list[str]]:
     """Yields lines as soon as they have arrived. One past the limit is cut, and stays past it."""
-    for lines in _split(decode(read_blocks(stream, name), name, encoding), name):
+    for lines in _split(decode(read_blocks(stream, name), name, encoding, NAME_IT), name):
         yield [line if len(line) > MAX_LINE_CHARACTERS else tidy(line) for line in lines]
 
 

@@ -1,0 +1,188 @@
+"""Each flag and setting that a message names exists on every command that can print it.
+
+What a command can print is found from the source: the strings of all that it refers to, step by
+step. A method counts once its class does, and some such code uses an attribute of its name.
+"""
+
+import ast
+import functools
+import importlib
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+from keras_transformer import export
+from keras_transformer.training import TrainingConfig
+from keras_transformer_cli.app import app
+
+COMMANDS = typer.main.get_command(app).commands
+FLAG = r"(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])"
+OTHER_COMMAND = r"`(?:keras-transformer )?([a-z]+) ([^`]*--[^`]*)`"
+# The demo reads only the aligned files that it has just written.
+NOT_FOR_THE_DEMO = r"keras_transformer\.(corpus|common\.(charsets|text_files)|training\.data)\b"
+
+
+def flags_of(command):
+    return {flag for p in COMMANDS[command].params for flag in (*p.opts, *p.secondary_opts)}
+
+
+@functools.cache
+def parsed(module):
+    """Its definitions by name, and where each name that it imports comes from."""
+    tree = ast.parse(inspect.getsource(importlib.import_module(module)))
+    definitions, imports = {}, {}
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            definitions[node.name] = node
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            names = (n for n in ast.walk(node) if isinstance(getattr(n, "ctx", None), ast.Store))
+            definitions |= {name.id: node for name in names if isinstance(name, ast.Name)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("keras_transformer"):
+            imports |= {a.asname or a.name: (node.module, a.name) for a in node.names}
+    return definitions, imports
+
+
+def resolve(module, name):
+    """The module and node that define a name, a module's name alone, or None."""
+    definitions, imports = parsed(module)
+    if name in definitions:
+        return module, definitions[name]
+    if name in imports and imports[name] != (module, name):
+        origin, name = imports[name]
+        return resolve(origin, name) or submodule(origin, name)
+    return submodule(module, name)
+
+
+def submodule(package, name):
+    file = Path(importlib.import_module(package).__file__)
+    is_there = (file.parent / name).is_dir() or file.with_name(f"{name}.py").is_file()
+    return f"{package}.{name}" if file.name == "__init__.py" and is_there else None
+
+
+def referent(module, node):
+    if isinstance(node, ast.Name):
+        return resolve(module, node.id)
+    if isinstance(node, ast.Attribute) and isinstance(owner := referent(module, node.value), str):
+        return resolve(owner, node.attr)
+    return None
+
+
+def parts(node):
+    """The nodes within, but for docstrings, annotations and the methods of a class."""
+    yield node
+    for field, value in ast.iter_fields(node):
+        for child in value if isinstance(value, list) else [value]:
+            is_docstring = isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant)
+            is_method = isinstance(node, ast.ClassDef) and isinstance(child, ast.FunctionDef)
+            is_hint = field == "returns" or isinstance(child, ast.arg)
+            if isinstance(child, ast.AST) and not (is_docstring or is_method or is_hint):
+                yield from parts(child)
+
+
+def is_called(method, attributes):
+    by_a_library = re.match("__|on_|call$|build$", method.name) or "validator" in ast.dump(method)
+    return by_a_library or method.name in attributes
+
+
+@functools.cache
+def messages(command):
+    """Each string that the command's code holds, with its module."""
+    function = inspect.unwrap(COMMANDS[command].callback)
+    waiting = [resolve(function.__module__, function.__name__)]
+    seen, methods, attributes, found = set(), set(), set(), set()
+    while waiting:
+        module, definition = place = waiting.pop()
+        seen.add(place)
+        if isinstance(definition, ast.ClassDef):
+            methods |= {(module, n) for n in definition.body if isinstance(n, ast.FunctionDef)}
+        for node in parts(definition):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                found.add((module, node.value))
+            if isinstance(node, ast.Attribute):
+                attributes.add(node.attr)
+            if isinstance(target := referent(module, node), tuple) and target not in seen:
+                seen.add(target)
+                waiting.append(target)
+        if not waiting:
+            waiting = [method for method in methods - seen if is_called(method[1], attributes)]
+    return found
+
+
+def unknown_flags(command, text):
+    text = text.split("pip install")[0]
+    text += "`" * (text.count("`") % 2)  # A value follows, in an f-string.
+    for other, arguments in re.findall(OTHER_COMMAND, text):
+        yield from unknown_flags(other, arguments)
+    yield from set(re.findall(FLAG, re.sub(OTHER_COMMAND, "", text))) - flags_of(command)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_flags_in_a_commands_messages_are_its_own(command):
+    assert {
+        (flag, module, text)
+        for module, text in messages(command)
+        if not module.endswith("server_files")  # Those are the server's.
+        and not (command == "demo" and re.match(NOT_FOR_THE_DEMO, module))
+        for flag in unknown_flags(command, text)
+    } == set()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_settings_in_a_commands_messages_exist_and_it_can_set_them(command):
+    sections = "|".join(TrainingConfig.model_fields)
+    named = {
+        key
+        for module, text in messages(command)
+        for key in re.findall(rf"['`]((?:{sections})\.[a-z_.]*[a-z])['`]", text)
+    }
+    assert named <= set(TrainingConfig._keys())
+    assert not named or "--set" in flags_of(command) or command == "demo"
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "can_print"),
+    [
+        ("evaluate", "leave such rows out with --skip-bad-rows", True),
+        ("translate", "leave such rows out with --skip-bad-rows", False),
+        ("translate", "with --encoding", True),
+        ("train", "--data-dir.", True),
+        ("train", "'training.tokens_per_pass'", True),
+        ("average", "--data-dir.", False),
+    ],
+)
+def test_the_search_finds_what_a_command_can_print(command, words, can_print):
+    assert any(words in text for _, text in messages(command)) == can_print
+
+
+def test_a_flag_that_is_lacking_is_noticed():
+    assert list(unknown_flags("average", "Try --last or --beam-size.")) == ["--beam-size"]
+    assert list(unknown_flags("average", "Use `train --from x --last`.")) == ["--last"]
+
+
+@pytest.mark.parametrize("command", ["evaluate", "score"])
+def test_the_advice_to_skip_bad_rows_can_be_followed(cli, saved_translator, tmp_path, command):
+    file = tmp_path / "test.jsonl"
+    file.write_text('{"source": "A dog.", "target": "Ein Hund."}\n{"source": \n')
+    arguments = (command, saved_translator, "--data", file)
+    (flag,) = re.findall(FLAG, cli(*arguments).err)
+    result = cli(*arguments, flag)
+    assert (result.status, "skipped: 1" in result.err) == (0, True)
+
+
+def test_a_file_of_settings_is_not_told_of_a_flag_for_corpora(cli, tmp_path):
+    (tmp_path / "recipe.yaml").write_bytes(bytes(100))
+    result = cli("train", tmp_path / "recipe.yaml", "--out", tmp_path / "run")
+    assert result.err.endswith("save it as UTF-8.\n")
+
+
+def test_the_advice_on_the_encoding_of_abbreviations_can_be_followed(
+    cli, saved_translator, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(export, "export_saved_model", lambda *_, abbreviations: abbreviations)
+    (tmp_path / "words").write_text("ул стр", "cp1251")
+    flags = ("--abbreviations", tmp_path / "words", "--encoding", "cp1251")
+    assert cli("export", saved_translator, "--out", tmp_path, *flags).out == "['ул', 'стр']\n"
