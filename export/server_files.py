@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from keras_transformer.common.files import write_bytes
 from keras_transformer.inference import SIGNATURE_INPUTS
 
 WARMUP = Path("assets.extra", "tf_serving_warmup_requests")
@@ -48,7 +49,7 @@ def write_server_files(
     """`warmup` holds the inputs of a request for each signature."""
     rows = 128 if joins_requests else 1
     batching = string.Template(_BATCHING_PARAMETERS).substitute(rows=rows, batches=16384 // rows)
-    (folder / BATCHING).write_text(batching, encoding="ascii")
+    write_bytes(folder / BATCHING, batching.encode("ascii"))
     (folder / WARMUP).parent.mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(folder / WARMUP)) as records:
         for signature, inputs in warmup.items():

@@ -70,10 +70,11 @@ def _plain_errors() -> Iterator[None]:
         noise.say(str(stop) or "Interrupted.")
         raise typer.Exit(128 + getattr(stop, "signal_number", signal.SIGINT)) from None
     except (ValueError, OSError, FloatingPointError) as error:
-        from keras_transformer.common.errors import InputError
+        if isinstance(error, ValueError):
+            from keras_transformer.common.errors import InputError
 
-        if isinstance(error, ValueError) and not isinstance(error, InputError):
-            raise
+            if not isinstance(error, InputError):
+                raise
         noise.say(f"Error: {noise.printable(_describe(error))}")
         raise typer.Exit(1) from None
 

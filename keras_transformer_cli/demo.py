@@ -19,6 +19,7 @@ def demo(
 ) -> None:
     """Train, evaluate and export a small model on a synthetic corpus, offline."""
     from keras_transformer import InputError, Translator, export, training
+    from keras_transformer.common.files import write_bytes
     from keras_transformer.translator import Evaluator
 
     logger.info(
@@ -28,16 +29,17 @@ def demo(
     pairs = iter(training.synthetic_pairs(sum(_SIZES.values())))
     splits = {name: [next(pairs) for _ in range(size)] for name, size in _SIZES.items()}
     corpus = out / "corpus"
+    files = {
+        corpus / f"{name}.{language}": "".join(f"{line}\n" for line in lines).encode()
+        for name, split in splits.items()
+        for language, lines in zip(("en", "de"), zip(*split, strict=True), strict=True)
+    }
+    for path, text in files.items():
+        if path.exists() and path.read_bytes() != text:
+            raise InputError(f"{path} is not the demo's file. Name another folder with --out.")
     corpus.mkdir(parents=True, exist_ok=True)
-    for name, split in splits.items():
-        for language, lines in zip(("en", "de"), zip(*split, strict=True), strict=True):
-            path, text = (
-                corpus / f"{name}.{language}",
-                "".join(f"{line}\n" for line in lines).encode(),
-            )
-            if path.exists() and path.read_bytes() != text:
-                raise InputError(f"{path} is not the demo's file. Name another folder with --out.")
-            path.write_bytes(text)
+    for path, text in files.items():
+        write_bytes(path, text)
 
     translator = training.train(training.load_config("demo", {"data.dir": corpus}), out / "run")
     logger.info("Exporting.")

@@ -92,7 +92,7 @@ def _regular_file_status(stream: BinaryIO) -> os.stat_result | None:
 
 @contextmanager
 def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iterator[BinaryIO]:
-    from keras_transformer.common.errors import InputError
+    from keras_transformer.common.errors import InputError, naming
     from keras_transformer.common.files import replacing
 
     if path is not None and str(path) in ("-", "/dev/stdout"):
@@ -114,7 +114,7 @@ def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iter
         not path.is_file() or str(path).startswith(("/dev/fd/", "/dev/std", "/proc/"))
     ):
         # A pipe, a device or a descriptor that the shell opened must not be replaced.
-        with path.open("ab") as stream:
+        with naming(path), path.open("ab") as stream:
             yield stream
     elif not path.resolve().parent.is_dir():
         raise InputError(f"{path} cannot be written: its folder does not exist.")

@@ -83,9 +83,23 @@ def parts(node):
                 yield from parts(child)
 
 
-def is_called(method, attributes):
-    by_a_library = re.match("__|on_|call$|build$", method.name) or "validator" in ast.dump(method)
-    return by_a_library or method.name in attributes
+def package_of(module):
+    return module.rpartition(".")[0]
+
+
+def uses(module, node):
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        yield "called", node.func.attr
+    if isinstance(node, ast.Attribute):
+        is_own = getattr(node.value, "id", None) == "self"
+        yield package_of(module) if is_own else "read", node.attr
+
+
+def is_called(module, method, attributes):
+    decorators = " ".join(map(ast.unparse, method.decorator_list))
+    by_a_library = re.match("__|on_|call$|build$", method.name) or "validator" in decorators
+    ways = ("read" if "property" in decorators else "called", package_of(module))
+    return by_a_library or any((way, method.name) in attributes for way in ways)
 
 
 @functools.cache
@@ -102,13 +116,12 @@ def messages(command):
         for node in parts(definition):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 found.add((module, node.value))
-            if isinstance(node, ast.Attribute):
-                attributes.add(node.attr)
+            attributes.update(uses(module, node))
             if isinstance(target := referent(module, node), tuple) and target not in seen:
                 seen.add(target)
                 waiting.append(target)
         if not waiting:
-            waiting = [method for method in methods - seen if is_called(method[1], attributes)]
+            waiting = [method for method in methods - seen if is_called(*method, attributes)]
     return found
 
 

@@ -38,22 +38,6 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-@contextlib.contextmanager
-def naming(name: Path | str) -> Iterator[None]:
-    """A failed read or write names no file. This gives its error a name."""
-    try:
-        yield
-    except OSError as error:
-        if error.strerror and not error.filename:
-            error.filename = str(name)
-        raise
-
-
-def is_passing(error: Exception) -> bool:
-    """Whether it is the machine's fault, and so no sign that a file is damaged."""
-    return isinstance(error, MemoryError) or bool(getattr(error, "errno", None))
-
-
 def names_in(folder: Path) -> list[str]:
     """A missing folder is empty. An unreadable one is an error, which `glob` would hide."""
     try:

@@ -14,7 +14,7 @@ from typing import IO, Any, BinaryIO
 from xopen import xopen
 
 from keras_transformer.common import charsets
-from keras_transformer.common.errors import InputError
+from keras_transformer.common.errors import InputError, naming
 
 BLOCK_BYTES = 1 << 18
 
@@ -78,7 +78,7 @@ def open_file(path: Path) -> BinaryIO:
 
 def read_blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
     """Full blocks from a file; from a pipe or a terminal, whatever has arrived."""
-    buffered = io.BufferedReader(_Nameless(stream))
+    buffered = io.BufferedReader(_Nameless(stream, name))
     if not buffered.peek(1):
         return  # Reading again would make a terminal wait for a second end of input.
     unpacked: Any = xopen(buffered, "rb", threads=0)
@@ -102,8 +102,12 @@ def read_blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
 class _Nameless(io.RawIOBase):
     """Makes xopen go by content: browsers unpack a download and leave it named .gz."""
 
-    def __init__(self, stream: Any) -> None:
-        self.readinto = stream.readinto1  # type: ignore[method-assign]
+    def __init__(self, stream: Any, name: str) -> None:
+        self._stream, self._name = stream, name
+
+    def readinto(self, buffer: Any) -> int:
+        with naming(self._name):
+            return self._stream.readinto1(buffer)
 
     def readable(self) -> bool:
         return True
@@ -113,7 +117,7 @@ class _Nameless(io.RawIOBase):
 def _copy_of_pipe(path: Path, inode: int) -> IO[bytes]:
     """A pipe gives its bytes only once. The copy lasts as long as we run."""
     copy = tempfile.NamedTemporaryFile(prefix="corpus-")  # noqa: SIM115
-    with open_file(path) as pipe:
+    with open_file(path) as pipe, naming(copy.name):
         shutil.copyfileobj(pipe, copy)
-    copy.flush()
+        copy.flush()
     return copy

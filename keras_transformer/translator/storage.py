@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from keras_transformer.common.errors import InputError
+from keras_transformer.common.errors import InputError, is_passing, naming
 from keras_transformer.common.files import read_versioned, replacing, write_versioned
 from keras_transformer.common.messages import reason_of
 from keras_transformer.model import Transformer
@@ -77,6 +77,9 @@ def load_model(path: Path) -> Transformer:
     try:
         model = keras.saving.load_model(file.resolve(), compile=False, safe_mode=True)
     except Exception as error:  # Keras passes on whatever zipfile, json and h5py raise.
+        if is_passing(error):
+            with naming(file):
+                raise
         raise InputError(
             f"{file} is damaged, or is not a Keras model: {reason_of(error)}"
         ) from error

@@ -75,7 +75,10 @@ class Translator:
         """
         folder = storage.locate(Path(path))
         description = storage.read_description(folder)
-        stored = TranslationSettings.checked(description.get("settings"))
+        described_in = storage.MANIFEST if storage.is_export(folder) else storage.DESCRIPTION
+        stored = TranslationSettings.checked(
+            description.get("settings"), file=folder / described_in
+        )
         if storage.is_export(folder):
             translator: Translator = _ExportedTranslator(folder, stored)
         else:

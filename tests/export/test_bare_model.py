@@ -15,7 +15,7 @@ from keras_transformer.export.checking import session_of
 from keras_transformer.translator import storage
 from tests.export import test_cpp_loader
 from tests.export.answers import warmup_requests
-from tests.export.graphs import SERVING_OPS, meta_graph, nodes
+from tests.export.graphs import SERVING_OPS, meta_graph, nodes, unknown_to_the_server
 
 loader = test_cpp_loader.loader
 
@@ -117,6 +117,8 @@ def test_our_part_asserts_nothing_and_needs_no_tensorflow_text(model, of_ids, of
     text_ops = {"NormalizeUTF8", "SentencepieceOp", "SentencepieceTokenizeOp"}
     assert {node.op for node in nodes(of_ids)} <= SERVING_OPS - text_ops - {"Assert"}
     assert not {node.op for node in nodes(of_text)} & text_ops
+    assert unknown_to_the_server(meta_graph(of_ids)) == set()
+    assert unknown_to_the_server(meta_graph(of_text)) == set()
     stored = tf.train.list_variables(str(of_ids / "variables/variables"))
     assert sum(np.prod(shape) for _, shape in stored if shape) == model.count_params()
 

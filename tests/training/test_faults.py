@@ -165,6 +165,34 @@ def test_a_new_run_that_is_refused_late_leaves_nothing(config, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_refused_demo_writes_nothing(cli, tmp_path):
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus/train.de").write_text("mine")
+    assert "not the demo's file" in cli("demo", "--out", tmp_path).err
+    assert list(contents(tmp_path)) == [tmp_path / "corpus/train.de"]
+
+
+def test_a_model_that_the_disk_fails_to_read_is_not_called_damaged(run, monkeypatch):
+    def fail(*arguments, **options):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    monkeypatch.setattr("keras.saving.load_model", fail)
+    with pytest.raises(OSError, match=r"Stale file handle.*model\.keras"):
+        kt.Translator.load(run)
+
+
+def test_wrong_settings_are_named_with_their_file(tmp_path):
+    (tmp_path / "translator.json").write_text('{"format_version": 1}')
+    with pytest.raises(kt.InputError, match=r"translator\.json: .*Expected keys and values"):
+        kt.Translator.load(tmp_path)
+    (tmp_path / "mine.yaml").write_text("model: 3")
+    with pytest.raises(kt.InputError, match=r"mine\.yaml: Wrong value for 'model'"):
+        load_config(tmp_path / "mine.yaml")
+    (tmp_path / "mine.yaml").write_text("seed: 3")
+    with pytest.raises(kt.InputError, match=r"^Unknown setting 'sead'"):
+        load_config(tmp_path / "mine.yaml", {"sead": 4})
+
+
 def test_the_default_average_of_a_default_run_brings_no_warning(cli, finished, tmp_path):
     result = cli("average", finished, "--out", tmp_path / "mean")
     assert (result.status, "Warning" in result.err, "3, not 5" in result.err) == (0, False, True)
@@ -220,17 +248,16 @@ def test_a_write_that_fails_names_its_place(translator, pairs, tmp_path, write, 
     assert str(tmp_path) in str(failure.value)
 
 
+COMMAND_THAT_PRINTS = """
+from keras_transformer_cli import app
+app._register("say", lambda: print("words " * 10_000))
+app.main()
+"""
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="There is no /dev/full.")
-def test_a_full_standard_output_is_named(tmp_path):
-    (tmp_path / "a.tsv").write_text("en\tde\nA dog.\tEin Hund.\n")
-    command = [
-        sys.executable,
-        "-m",
-        "keras_transformer_cli",
-        "corpus",
-        "--data",
-        tmp_path / "a.tsv",
-    ]
+def test_a_full_standard_output_is_named():
+    command = [sys.executable, "-c", COMMAND_THAT_PRINTS, "say"]
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1

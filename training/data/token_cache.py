@@ -16,8 +16,8 @@ import filelock
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import naming, read_versioned, write_versioned
+from keras_transformer.common.errors import InputError, naming
+from keras_transformer.common.files import read_versioned, write_versioned
 from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
 

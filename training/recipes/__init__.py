@@ -32,8 +32,13 @@ def load_config(
             value = {part: value}
         changes = merged(changes, value)
     values = _values(source, has_data_dir="dir" in _data(changes))
-    values = _on_recipe(values, changes) if str(source) in _RECIPES else merged(values, changes)
-    config = TrainingConfig.checked(values)
+    combine = _on_recipe if str(source) in _RECIPES else merged
+    try:
+        config = TrainingConfig.checked(combine(values, changes))
+    except InputError:
+        if isinstance(source, str | os.PathLike) and str(source) not in _RECIPES:
+            TrainingConfig.checked(values, file=source)  # If the fault is the file's, says so.
+        raise
     return TrainingConfig.checked(_anchored(config.given(), Path.cwd()))
 
 

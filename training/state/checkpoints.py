@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 import keras
 import numpy as np
 
-from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import check_version, is_passing, names_in, naming, replacing
+from keras_transformer.common.errors import InputError, is_passing, naming
+from keras_transformer.common.files import check_version, names_in, replacing
 from keras_transformer.common.messages import reason_of
 
 logger = logging.getLogger(__name__)
