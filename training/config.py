@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import keras
 import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from keras_transformer.common.activations import get_activation
 from keras_transformer.common.settings import Settings
 from keras_transformer.corpus import Corpus, PairLimits
 from keras_transformer.inference import TranslationSettings
@@ -77,6 +77,15 @@ class ModelConfig(Settings):
     gated: bool = False
     norm_first: bool = False
     norm_epsilon: PositiveFloat = 1e-5
+    norm: Literal["layer", "rms"] = "layer"
+    use_bias: bool = True
+    num_kv_heads: PositiveInt | None = None
+    attention_scale: PositiveFloat | None = None
+    position_scheme: Literal["rotary", "relative"] | None = None
+    rotary_base: PositiveFloat = 10000.0
+    rotary_layout: Literal["interleaved", "halves"] = "interleaved"
+    relative_buckets: int = Field(default=32, ge=4)
+    relative_max_distance: PositiveInt = 128
     causal_encoder: bool = False
     share_embeddings: bool = True
     tie_output: bool = True
@@ -91,7 +100,7 @@ class ModelConfig(Settings):
     @classmethod
     def _is_known_to_keras(cls, name: str) -> str:
         try:
-            keras.activations.get(name)
+            get_activation(name)
         except (ValueError, TypeError):
             raise ValueError("Keras has no activation of that name") from None
         return name

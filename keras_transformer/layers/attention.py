@@ -1,11 +1,10 @@
 """Multi-head attention (section 3.2 of the paper)."""
 
-import functools
 from typing import Any
 
 from keras import ops
 
-from keras_transformer.common.checks import check_positive, check_rate
+from keras_transformer.common.checks import check_above_zero, check_positive, check_rate
 from keras_transformer.common.tensors import (
     Shape,
     Tensor,
@@ -15,9 +14,32 @@ from keras_transformer.common.tensors import (
     register,
 )
 from keras_transformer.layers.base import WeightedLayer
+from keras_transformer.layers.groups import check_groups, grouped_matmul
+from keras_transformer.layers.masks import (
+    all_of,
+    causal_mask,
+    over_heads,
+    over_keys,
+    over_queries,
+    sum_of,
+)
 from keras_transformer.layers.projection import Projection
+from keras_transformer.layers.relative import RelativeBias
+from keras_transformer.layers.rotary import rotate
+from keras_transformer.layers.schemes import SCHEME_OPTIONS, check_scheme, positions_of
 
 _MASKED_SCORE = -1e9  # Added in float32: it would overflow float16.
+_OPTIONS = (
+    "num_heads",
+    "key_dim",
+    "value_dim",
+    "dropout",
+    "use_bias",
+    "output_dim",
+    "num_kv_heads",
+    "attention_scale",
+    *SCHEME_OPTIONS,
+)
 
 
 @register
@@ -34,6 +56,15 @@ class MultiHeadAttention(WeightedLayer):
         dropout: The rate of dropout on the attention weights.
         use_bias: Whether the four projections add a bias.
         output_dim: The output's width. By default the query's.
+        num_kv_heads: How many heads the keys and values have, each shared by a group of
+            consecutive query heads. By default `num_heads`.
+        attention_scale: What QKᵀ is multiplied by. By default 1 / √d_k.
+        position_scheme: "rotary" turns queries and keys by their positions. "relative" adds to
+            each score a learnt number for its distance. By default attention knows no order.
+        rotary_base: Pair i of dimensions turns by position / base^(2i/d_k).
+        rotary_layout: "interleaved" pairs neighbours, and "halves" dimension i with i + d_k/2.
+        relative_buckets: How many ranges of distance each head learns a number for.
+        relative_max_distance: From here on, all distances share the last bucket.
         **kwargs: `kernel_initializer`, `bias_initializer`, `kernel_regularizer`,
             `bias_regularizer`, and what any Keras layer takes.
 
@@ -47,6 +78,7 @@ class MultiHeadAttention(WeightedLayer):
             nothing gets weights of zero.
         return_attention_scores: Whether to return the weights too: (batch, heads, queries, keys).
         use_causal_mask: Whether query t is kept from the keys after t.
+        attention_bias: Floats that are added to the scaled scores, shaped as `attention_mask`.
 
     Example:
         >>> x = ops.ones((2, 5, 16))
@@ -63,6 +95,13 @@ class MultiHeadAttention(WeightedLayer):
         dropout: float = 0.0,
         use_bias: bool = True,
         output_dim: int | None = None,
+        num_kv_heads: int | None = None,
+        attention_scale: float | None = None,
+        position_scheme: str | None = None,
+        rotary_base: float = 10000.0,
+        rotary_layout: str = "interleaved",
+        relative_buckets: int = 32,
+        relative_max_distance: int = 128,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -70,12 +109,24 @@ class MultiHeadAttention(WeightedLayer):
             num_heads=num_heads, key_dim=key_dim, value_dim=value_dim, output_dim=output_dim
         )
         check_rate(dropout=dropout)
+        check_groups(num_heads, num_kv_heads)
+        check_above_zero(attention_scale=attention_scale)
         self.num_heads = num_heads
         self.key_dim = key_dim
         self.value_dim = value_dim or key_dim
         self.dropout = dropout
         self.use_bias = use_bias
         self.output_dim = output_dim
+        self.num_kv_heads = num_kv_heads or num_heads
+        self.attention_scale = attention_scale or key_dim**-0.5
+        self.position_scheme = position_scheme
+        self.rotary_base = rotary_base
+        self.rotary_layout = rotary_layout
+        self.relative_buckets = relative_buckets
+        self.relative_max_distance = relative_max_distance
+        check_scheme(self)
+        if position_scheme == "rotary" and key_dim % 2:
+            raise ValueError(f"Rotary positions need an even `key_dim`. Received {key_dim}.")
 
     def build(self, query_shape: Shape, value_shape: Shape, key_shape: Shape | None = None) -> None:
         def projection(name: str, inputs: tuple[int, ...], outputs: tuple[int, ...]) -> Projection:
@@ -86,14 +137,22 @@ class MultiHeadAttention(WeightedLayer):
         self._query_width = self._sequence_width("query", query_shape)
         self._value_width = self._sequence_width("value", value_shape)
         self._key_width = self._sequence_width("key", key_shape or value_shape)
-        keys, values = (self.num_heads, self.key_dim), (self.num_heads, self.value_dim)
-        self.query_projection = projection("query", (self._query_width,), keys)
-        self.key_projection = projection("key", (self._key_width,), keys)
-        self.value_projection = projection("value", (self._value_width,), values)
+        h, groups, d_k, d_v = self.num_heads, self.num_kv_heads, self.key_dim, self.value_dim
+        self.query_projection = projection("query", (self._query_width,), (h, d_k))
+        self.key_projection = projection("key", (self._key_width,), (groups, d_k))
+        self.value_projection = projection("value", (self._value_width,), (groups, d_v))
         self.output_projection = projection(
-            "output", values, (self.output_dim or self._query_width,)
+            "output", (h, d_v), (self.output_dim or self._query_width,)
         )
         self.weight_dropout = self._dropout(self.dropout)
+        if self.position_scheme == "relative":
+            self.relative_bias = RelativeBias(
+                h,
+                self.relative_buckets,
+                self.relative_max_distance,
+                **self._inherited("relative_bias"),
+            )
+            self.relative_bias.build()
 
     def call(
         self,
@@ -107,29 +166,46 @@ class MultiHeadAttention(WeightedLayer):
         return_attention_scores: bool = False,
         training: bool | None = None,
         use_causal_mask: bool = False,
+        *,
+        attention_bias: Tensor = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        self._check_arguments(query, value, key, query_mask, value_mask, key_mask, attention_mask)
-        masks = [ops.expand_dims(m, (1, 2)) for m in (value_mask, key_mask) if m is not None]
-        if query_mask is not None:
-            masks.append(ops.expand_dims(query_mask, (1, 3)))
-        if attention_mask is not None:
-            per_head = len(attention_mask.shape) != 3
-            masks.append(attention_mask if per_head else ops.expand_dims(attention_mask, 1))
-        if use_causal_mask:
-            masks.append(causal_mask(ops.shape(query)[1], ops.shape(value)[1]))
-        mask = functools.reduce(ops.logical_and, masks) if masks else None
+        self._check_arguments(query, value, key, query_mask, value_mask, key_mask)
+        scores_shape = (query.shape[0], self.num_heads, query.shape[1], value.shape[1])
+        self._check_pairs("attention_mask", attention_mask, scores_shape)
+        self._check_bias(attention_bias, scores_shape)
 
-        keys, values = self.project(value, key)
-        output, weights = self.attend(query, keys, values, mask, training=training)
+        key_mask = all_of(value_mask, key_mask)
+        lengths = ops.shape(query)[1], ops.shape(value)[1]
+        mask = all_of(
+            over_keys(key_mask),
+            over_queries(query_mask),
+            over_heads(attention_mask),
+            causal_mask(*lengths) if use_causal_mask else None,
+        )
+        positions = positions_of(*lengths, query_mask, key_mask) if self.position_scheme else None
+        keys, values = self.project(value, key, positions=positions and positions.keys)
+        output, weights = self.attend(
+            query,
+            keys,
+            values,
+            mask,
+            bias=over_heads(attention_bias),
+            positions=positions,
+            causal=use_causal_mask,
+            training=training,
+        )
         return (output, weights) if return_attention_scores else output
 
-    def project(self, value: Tensor, key: Tensor = None) -> tuple[Tensor, Tensor]:
-        """KWᴷ and VWⱽ, as (batch, heads, keys, d_k or d_v): what a cache holds."""
+    def project(
+        self, value: Tensor, key: Tensor = None, *, positions: Tensor = None
+    ) -> tuple[Tensor, Tensor]:
+        """KWᴷ and VWⱽ, as (batch, key heads, keys, d_k or d_v): what a cache holds."""
         key = value if key is None else key
-        return (
-            self._split_heads(self.key_projection(as_rows(key)), key),
-            self._split_heads(self.value_projection(as_rows(value)), value),
-        )
+        keys = _split_heads(self.key_projection(as_rows(key)), key, self.key_dim)
+        values = _split_heads(self.value_projection(as_rows(value)), value, self.value_dim)
+        if self.position_scheme == "rotary":
+            keys = rotate(keys, positions, self.rotary_base, self.rotary_layout)
+        return keys, values
 
     def attend(
         self,
@@ -138,19 +214,31 @@ class MultiHeadAttention(WeightedLayer):
         values: Tensor,
         mask: Tensor = None,
         *,
+        bias: Tensor = None,
+        positions: Any = None,
+        causal: bool = False,
         training: bool | None = False,
     ) -> tuple[Tensor, Tensor]:
         """The output and the weights, given the results of `project`.
 
-        `mask` broadcasts to (batch, heads, queries, keys).
+        `mask` and `bias` broadcast to (batch, heads, queries, keys). A position scheme needs the
+        `positions`, and the relative one whether the mask is `causal`.
         """
-        queries = self.query_projection(as_rows(query)) * self.key_dim**-0.5
-        scores = ops.matmul(self._split_heads(queries, query), ops.transpose(keys, (0, 1, 3, 2)))
+        queries = self.query_projection(as_rows(query)) * self.attention_scale
+        queries = _split_heads(queries, query, self.key_dim)
+        if self.position_scheme == "rotary":
+            queries = rotate(queries, positions.queries, self.rotary_base, self.rotary_layout)
+        if self.position_scheme == "relative":
+            bias = sum_of(self.relative_bias(*positions, causal=causal), bias)
+
+        scores = grouped_matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
         scores = ops.cast(scores, precise_dtype(self.compute_dtype))
+        if bias is not None:
+            scores += ops.cast(bias, scores.dtype)
         if mask is not None:
             scores += ops.cast(ops.logical_not(mask), scores.dtype) * _MASKED_SCORE
         weights = ops.cast(_softmax(scores), self.compute_dtype)
-        heads = ops.matmul(self.weight_dropout(weights, training=training), values)
+        heads = grouped_matmul(self.weight_dropout(weights, training=training), values)
         if mask is not None:
             # Softmax would spread a fully masked query over keys that it must not see.
             sees_a_key = ops.cast(ops.any(mask, axis=-1, keepdims=True), self.compute_dtype)
@@ -160,11 +248,6 @@ class MultiHeadAttention(WeightedLayer):
         concatenated = ops.reshape(heads, (-1, self.num_heads * self.value_dim))
         return like_sequence(self.output_projection(concatenated), query), weights
 
-    def _split_heads(self, rows: Tensor, sequence: Tensor) -> Tensor:
-        batch, length, _ = ops.shape(sequence)
-        heads = ops.reshape(rows, (batch, length, self.num_heads, rows.shape[-1] // self.num_heads))
-        return ops.transpose(heads, (0, 2, 1, 3))
-
     def _check_arguments(
         self,
         query: Tensor,
@@ -173,7 +256,6 @@ class MultiHeadAttention(WeightedLayer):
         query_mask: Tensor,
         value_mask: Tensor,
         key_mask: Tensor,
-        attention_mask: Tensor,
     ) -> None:
         axes = "batch, length, width"
         self._check_shape("query", query, axes, (None, None, self._query_width))
@@ -190,12 +272,6 @@ class MultiHeadAttention(WeightedLayer):
         ]:
             if mask is not None:
                 self._check_shape(name, mask, "batch, length", (batch, length))
-        if attention_mask is not None:
-            axes, expected = {
-                2: ("queries, keys", (queries, keys)),
-                4: ("batch, heads, queries, keys", (batch, self.num_heads, queries, keys)),
-            }.get(len(attention_mask.shape), ("batch, queries, keys", (batch, queries, keys)))
-            self._check_shape("attention_mask", attention_mask, axes, expected, broadcasts=True)
 
     def compute_output_shape(
         self, query_shape: Shape, value_shape: Shape, key_shape: Shape | None = None
@@ -203,14 +279,13 @@ class MultiHeadAttention(WeightedLayer):
         return (*query_shape[:-1], self.output_dim or query_shape[-1])
 
     def get_config(self) -> dict[str, Any]:
-        names = ("num_heads", "key_dim", "value_dim", "dropout", "use_bias", "output_dim")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+        return {**super().get_config(), **{name: getattr(self, name) for name in _OPTIONS}}
 
 
-def causal_mask(queries: Tensor, keys: Tensor, offset: Tensor = 0) -> Tensor:
-    """(queries, keys): True where the key is no later than the query's position + `offset`."""
-    query_positions = ops.expand_dims(ops.arange(queries, dtype="int32") + offset, 1)
-    return ops.arange(keys, dtype="int32") <= query_positions
+def _split_heads(rows: Tensor, sequence: Tensor, width: int) -> Tensor:
+    batch, length, _ = ops.shape(sequence)
+    heads = ops.reshape(rows, (batch, length, rows.shape[-1] // width, width))
+    return ops.transpose(heads, (0, 2, 1, 3))
 
 
 def _softmax(scores: Tensor) -> Tensor:

@@ -45,6 +45,24 @@ class Layer(keras.layers.Layer):
                 f"{tuple(expected)}. Received shape {received}."
             )
 
+    def _check_pairs(self, argument: str, tensor: Tensor, scores_shape: Shape) -> None:
+        """Checks a mask or bias, if given, against the scores' (batch, heads, queries, keys)."""
+        if tensor is not None:
+            batch, _, queries, keys = scores_shape
+            axes, expected = {
+                2: ("queries, keys", (queries, keys)),
+                4: ("batch, heads, queries, keys", scores_shape),
+            }.get(len(tensor.shape), ("batch, queries, keys", (batch, queries, keys)))
+            self._check_shape(argument, tensor, axes, expected, broadcasts=True)
+
+    def _check_bias(self, bias: Tensor, scores_shape: Shape) -> None:
+        self._check_pairs("attention_bias", bias, scores_shape)
+        if bias is not None and keras.backend.standardize_dtype(bias.dtype) == "bool":
+            raise ValueError(
+                f"{type(self).__name__} expects numbers in `attention_bias`. Received booleans, "
+                "which belong in `attention_mask`."
+            )
+
 
 class WeightedLayer(Layer):
     """A layer that takes Keras' four arguments for kernels and biases."""

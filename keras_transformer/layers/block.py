@@ -1,18 +1,26 @@
 """What an encoder layer and a decoder layer share: self-attention, then the FFN."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
-import keras
 from keras import ops
 
-from keras_transformer.common.checks import check_positive, check_rate
+from keras_transformer.common.activations import get_activation, serialize_activation
+from keras_transformer.common.checks import (
+    check_above_zero,
+    check_choice,
+    check_positive,
+    check_rate,
+)
 from keras_transformer.common.tensors import Shape, Tensor
-from keras_transformer.layers.attention import MultiHeadAttention, causal_mask
+from keras_transformer.layers.attention import MultiHeadAttention
 from keras_transformer.layers.base import WeightedLayer
+from keras_transformer.layers.cache import Cache, Slots
 from keras_transformer.layers.feed_forward import FeedForward
+from keras_transformer.layers.groups import check_groups
+from keras_transformer.layers.masks import over_heads
+from keras_transformer.layers.norms import NORMS
 from keras_transformer.layers.residual import Residual
-
-Cache: TypeAlias = dict[str, Tensor]
+from keras_transformer.layers.schemes import SCHEME_OPTIONS, check_scheme
 
 _PLAIN_OPTIONS = (
     "num_heads",
@@ -25,6 +33,11 @@ _PLAIN_OPTIONS = (
     "gated",
     "norm_first",
     "norm_epsilon",
+    "norm",
+    "use_bias",
+    "num_kv_heads",
+    "attention_scale",
+    *SCHEME_OPTIONS,
 )
 
 
@@ -45,11 +58,23 @@ class Block(WeightedLayer):
         gated: bool = False,
         norm_first: bool = False,
         norm_epsilon: float = 1e-5,
+        norm: str = "layer",
+        use_bias: bool = True,
+        num_kv_heads: int | None = None,
+        attention_scale: float | None = None,
+        position_scheme: str | None = None,
+        rotary_base: float = 10000.0,
+        rotary_layout: str = "interleaved",
+        relative_buckets: int = 32,
+        relative_max_distance: int = 128,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         check_positive(num_heads=num_heads, d_ff=d_ff, key_dim=key_dim, value_dim=value_dim)
         check_rate(dropout=dropout, attention_dropout=attention_dropout, ffn_dropout=ffn_dropout)
+        check_choice(NORMS, norm=norm)
+        check_groups(num_heads, num_kv_heads)
+        check_above_zero(attention_scale=attention_scale)
         self.num_heads = num_heads
         self.d_ff = d_ff
         self.key_dim = key_dim
@@ -57,10 +82,21 @@ class Block(WeightedLayer):
         self.dropout = dropout
         self.attention_dropout = attention_dropout
         self.ffn_dropout = ffn_dropout
-        self.activation = keras.activations.get(activation)
+        self.activation = get_activation(activation)
         self.gated = gated
         self.norm_first = norm_first
         self.norm_epsilon = norm_epsilon
+        self.norm = norm
+        self.use_bias = use_bias
+        self.num_kv_heads = num_kv_heads
+        self.attention_scale = attention_scale
+        self.position_scheme = position_scheme
+        self.rotary_base = rotary_base
+        self.rotary_layout = rotary_layout
+        self.relative_buckets = relative_buckets
+        self.relative_max_distance = relative_max_distance
+        check_scheme(self)
+        self.applies_scheme = True  # A stack applies the relative one itself, from one table.
 
     def _build_self_attention(self, shape: Shape) -> None:
         self._width = self._sequence_width("inputs", shape)
@@ -74,7 +110,8 @@ class Block(WeightedLayer):
                 f"{type(self).__name__} expects a width that `num_heads` divides, or a `key_dim`. "
                 f"Received width {self._width} and num_heads={self.num_heads}."
             )
-        self.self_attention = self._attention("self_attention", shape, shape)
+        scheme = {name: getattr(self, name) for name in SCHEME_OPTIONS if self.applies_scheme}
+        self.self_attention = self._attention("self_attention", shape, shape, **scheme)
         self.self_attention_residual = self._residual("self_attention_residual", shape)
 
     def _build_feed_forward(self, shape: Shape) -> None:
@@ -83,75 +120,105 @@ class Block(WeightedLayer):
             activation=self.activation,
             gated=self.gated,
             dropout=self.ffn_dropout,
+            use_bias=self.use_bias,
             **self._weighted("feed_forward"),
         )
         self.feed_forward.build(shape)
         self.feed_forward_residual = self._residual("feed_forward_residual", shape)
 
-    def _attention(self, name: str, query_shape: Shape, value_shape: Shape) -> MultiHeadAttention:
+    def _attention(
+        self, name: str, query_shape: Shape, value_shape: Shape, **scheme: Any
+    ) -> MultiHeadAttention:
         layer = MultiHeadAttention(
             self.num_heads,
             self.key_dim or self._width // self.num_heads,
             self.value_dim,
             dropout=self.attention_dropout,
+            use_bias=self.use_bias,
+            num_kv_heads=self.num_kv_heads,
+            attention_scale=self.attention_scale,
+            **scheme,
             **self._weighted(name),
         )
         layer.build(query_shape, value_shape)
         return layer
 
     def _residual(self, name: str, shape: Shape) -> Residual:
-        layer = Residual(self.dropout, self.norm_first, self.norm_epsilon, **self._inherited(name))
+        layer = Residual(
+            self.dropout, self.norm, self.norm_first, self.norm_epsilon, **self._inherited(name)
+        )
         layer.build(shape)
         return layer
 
     def _attend_to_self(
-        self, x: Tensor, mask: Tensor, attention_mask: Tensor, causal: bool, training: bool | None
+        self, x: Tensor, mask: Tensor, training: bool | None, **arguments: Any
     ) -> tuple[Tensor, Tensor]:
-        self._check_shape("inputs", x, "batch, length, width", (None, None, self._width))
-        if mask is not None:
-            self._check_shape("mask", mask, "batch, length", tuple(x.shape[:2]))
+        self.check_inputs(x, mask)
         prepared = self.self_attention_residual.prepare(x)
         update, weights = self.self_attention(
             prepared,
             prepared,
             query_mask=mask,
             value_mask=mask,
-            attention_mask=attention_mask,
-            use_causal_mask=causal,
             return_attention_scores=True,
             training=training,
+            **arguments,
         )
         return self.self_attention_residual(x, update, training=training), weights
 
-    def _attend_to_past(self, x: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        self._check_built()
-        expected = (cache["keys"].shape[0], None, self._width)
-        self._check_shape("inputs", x, "rows of the cache, new positions, width", expected)
+    def _attend_to_past(
+        self, x: Tensor, cache: Cache, mask: Tensor, bias: Tensor
+    ) -> tuple[Tensor, Cache]:
+        slots = self.slots(x, cache, mask)
+        positions = slots.positions() if self.self_attention.position_scheme else None
         x = ops.cast(x, self.compute_dtype)
         prepared = self.self_attention_residual.prepare(x)
-        keys, values = self.self_attention.project(prepared)
-        keys = ops.concatenate([cache["keys"], keys], axis=2)
-        values = ops.concatenate([cache["values"], values], axis=2)
-        mask = None
-        if x.shape[1] != 1:
-            past = ops.shape(cache["keys"])[2]
-            mask = causal_mask(ops.shape(x)[1], ops.shape(keys)[2], offset=past)
-        update, _ = self.self_attention.attend(prepared, keys, values, mask)
-        x = self.self_attention_residual(x, update, training=False)
-        return x, {"keys": keys, "values": values}
+        cache = slots.filled(
+            *self.self_attention.project(prepared, positions=positions and positions.queries)
+        )
+        self._check_bias(bias, (x.shape[0], self.num_heads, x.shape[1], cache["keys"].shape[2]))
+        update, _ = self.self_attention.attend(
+            prepared,
+            cache["keys"],
+            cache["values"],
+            slots.visible(),
+            bias=over_heads(bias),
+            positions=positions,
+            causal=True,
+        )
+        return self.self_attention_residual(x, update, training=False), cache
 
     def _feed_forward(self, x: Tensor, training: bool | None) -> Tensor:
         update = self.feed_forward(self.feed_forward_residual.prepare(x), training=training)
         return self.feed_forward_residual(x, update, training=training)
 
-    def empty_cache(self, batch_size: Tensor) -> Cache:
-        """The cache before the first `step`: keys and values, (batch, heads, 0, d_k or d_v)."""
+    def empty_cache(self, batch_size: Tensor, *, masked: bool = False) -> Cache:
+        """The cache before the first `step`: keys and values, (batch, key heads, 0, d_k or d_v).
+
+        The first step that is given a `mask` adds one to the cache. With `masked` it is there from
+        the start, as a compiled loop needs if that step is inside it.
+        """
         self._check_built()
-        widths = {"keys": self.self_attention.key_dim, "values": self.self_attention.value_dim}
-        return {
-            name: ops.zeros((batch_size, self.num_heads, 0, width), self.compute_dtype)
-            for name, width in widths.items()
+        attention = self.self_attention
+        cache = {
+            name: ops.zeros((batch_size, attention.num_kv_heads, 0, width), self.compute_dtype)
+            for name, width in {"keys": attention.key_dim, "values": attention.value_dim}.items()
         }
+        return {**cache, "mask": ops.zeros((batch_size, 0), "bool")} if masked else cache
+
+    def slots(self, inputs: Tensor, cache: Cache, mask: Tensor) -> Slots:
+        """Checks the arguments of a step, and lays its slots after the cache's."""
+        self._check_built()
+        expected = (cache["keys"].shape[0], None, self._width)
+        self._check_shape("inputs", inputs, "rows of the cache, new positions, width", expected)
+        mask = None if mask is None else ops.convert_to_tensor(mask)
+        self.check_inputs(inputs, mask)
+        return Slots(cache, inputs, mask)
+
+    def check_inputs(self, inputs: Tensor, mask: Tensor) -> None:
+        self._check_shape("inputs", inputs, "batch, length, width", (None, None, self._width))
+        if mask is not None:
+            self._check_shape("mask", mask, "batch, length", tuple(inputs.shape[:2]))
 
     def _check_built(self) -> None:
         if not self.built:
@@ -161,5 +228,5 @@ class Block(WeightedLayer):
         return {
             **super().get_config(),
             **{name: getattr(self, name) for name in _PLAIN_OPTIONS},
-            "activation": keras.activations.serialize(self.activation),
+            "activation": serialize_activation(self.activation),
         }

@@ -6,7 +6,8 @@ import keras
 from keras import ops
 
 from keras_transformer.common.tensors import Shape, Tensor, register
-from keras_transformer.layers.block import Block, Cache
+from keras_transformer.layers.block import Block
+from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.stack import Stack
 
 
@@ -26,6 +27,7 @@ class DecoderLayer(Block):
         mask, memory_mask: (batch, length of each), False at padding. By default the Keras masks.
         attention_mask: Narrows the self-attention, which stays causal. True attends.
         cross_attention_mask: Narrows the attention over `memory`. True attends.
+        attention_bias: Floats that are added to the self-attention's scores.
         return_attention_scores: Whether to return the weights too, as a dictionary with "self"
             and "cross", each (batch, heads, length, keys).
         inputs_mask: Keras' name for `mask` in a call with several tensors. Leave it to Keras.
@@ -64,6 +66,7 @@ class DecoderLayer(Block):
         memory_mask: Tensor = None,
         attention_mask: Tensor = None,
         cross_attention_mask: Tensor = None,
+        attention_bias: Tensor = None,
         return_attention_scores: bool = False,
         training: bool | None = None,
         inputs_mask: Tensor = None,
@@ -71,7 +74,14 @@ class DecoderLayer(Block):
         self._check_memory_is_expected(memory)
         mask = inputs_mask if mask is None else mask
         weights = {}
-        x, weights["self"] = self._attend_to_self(inputs, mask, attention_mask, True, training)
+        x, weights["self"] = self._attend_to_self(
+            inputs,
+            mask,
+            training,
+            attention_mask=attention_mask,
+            attention_bias=attention_bias,
+            use_causal_mask=True,
+        )
         if memory is not None:
             self._check_memory(memory, memory_mask, batch=x.shape[0])
             update, weights["cross"] = self.memory_attention(
@@ -96,22 +106,31 @@ class DecoderLayer(Block):
         self._check_memory_is_expected(memory)
         self._check_memory(memory, memory_mask, batch=None)
         keys, values = self.memory_attention.project(memory)
-        mask = _KerasMask()(memory) if memory_mask is None else memory_mask
+        mask = _KerasMask(name="keras_mask")(memory) if memory_mask is None else memory_mask
         return {"keys": keys, "values": values, "mask": ops.expand_dims(mask, (1, 2))}
 
     def step(
-        self, inputs: Tensor, cache: Cache, context: Cache | None = None
+        self,
+        inputs: Tensor,
+        cache: Cache,
+        context: Cache | None = None,
+        *,
+        mask: Tensor = None,
+        attention_bias: Tensor = None,
     ) -> tuple[Tensor, Cache]:
         """The outputs at the next positions, and the cache grown by them.
 
         Args:
-            inputs: (batch, new positions, width), with no padding.
+            inputs: (batch, new positions, width).
             cache: From `empty_cache`, or from the step before.
             context: From `project_memory`. It may have one row for every k consecutive rows of
                 `inputs`, so that the beams of a sentence share it.
+            mask: (batch, new positions), False at padding, on either side. The cache remembers
+                it. By default there is no padding, whatever Keras mask `inputs` carries.
+            attention_bias: As in a call, with the cache's slots and then the new ones as keys.
         """
         self._check_memory_is_expected(context)
-        x, cache = self._attend_to_past(inputs, cache)
+        x, cache = self._attend_to_past(inputs, cache, mask, attention_bias)
         if context is not None:
             self._check_rows_share_context(x.shape[0], context["keys"].shape[0])
             queries = self.memory_attention_residual.prepare(x)
@@ -180,19 +199,23 @@ class Decoder(Stack):
         memory_mask: Tensor = None,
         attention_mask: Tensor = None,
         cross_attention_mask: Tensor = None,
+        attention_bias: Tensor = None,
         return_attention_scores: bool = False,
         training: bool | None = None,
         inputs_mask: Tensor = None,
     ) -> Tensor | tuple[Tensor, dict[str, Tensor]]:
+        mask = inputs_mask if mask is None else mask
+        bias = self._bias_of_call(inputs, mask, attention_bias, causal=True)
         x, all_weights = inputs, []
         for block in self.blocks:
             x, weights = block(
                 x,
                 memory,
-                mask=inputs_mask if mask is None else mask,
+                mask=mask,
                 memory_mask=memory_mask,
                 attention_mask=attention_mask,
                 cross_attention_mask=cross_attention_mask,
+                attention_bias=bias,
                 return_attention_scores=True,
                 training=training,
             )
@@ -207,12 +230,21 @@ class Decoder(Stack):
         return [block.project_memory(memory, memory_mask) for block in self.blocks]
 
     def step(
-        self, inputs: Tensor, cache: list[Cache], context: list[Cache] | None = None
+        self,
+        inputs: Tensor,
+        cache: list[Cache],
+        context: list[Cache] | None = None,
+        *,
+        mask: Tensor = None,
+        attention_bias: Tensor = None,
     ) -> tuple[Tensor, list[Cache]]:
         """As `DecoderLayer.step`, through all the layers."""
+        bias = self._bias_of_step(inputs, cache, mask, attention_bias)
         x, grown = inputs, []
         for i, (block, past) in enumerate(zip(self.blocks, cache, strict=True)):
-            x, past = block.step(x, past, context[i] if context else None)
+            x, past = block.step(
+                x, past, context[i] if context else None, mask=mask, attention_bias=bias
+            )
             grown.append(past)
         return self._finish(x), grown
 

@@ -22,6 +22,7 @@ class PositionalEmbedding(Layer):
         dropout: The rate of dropout on the sum.
         mask_zero: Whether id 0 is padding, and makes the mask.
         scale: Whether embeddings are multiplied by √d_model.
+        add_positions: False leaves positions out, for layers that have a `position_scheme`.
         learned_positions, max_length, position_layout: See `PositionEncoding`.
         pretrained: An array (vocab_size, d_model) that the embeddings start from. It is saved as
             weights, not in the configuration.
@@ -45,6 +46,7 @@ class PositionalEmbedding(Layer):
         dropout: float = 0.0,
         mask_zero: bool = True,
         scale: bool = True,
+        add_positions: bool = True,
         learned_positions: bool = False,
         max_length: int | None = None,
         position_layout: str = "interleaved",
@@ -62,11 +64,20 @@ class PositionalEmbedding(Layer):
                 "Pretrained embeddings must have the shape (vocab_size, d_model) = "
                 f"{(vocab_size, d_model)}. Received shape {np.shape(pretrained)}."
             )
+        if not add_positions and (
+            learned_positions or max_length or position_layout != "interleaved"
+        ):
+            raise ValueError(
+                "With `add_positions=False`, or under a `position_scheme`, no positions are added "
+                f"to the embeddings. Received learned_positions={learned_positions}, "
+                f"max_length={max_length} and position_layout={position_layout!r}."
+            )
         self.vocab_size = vocab_size
         self.d_model = d_model
         self.dropout = dropout
         self.mask_zero = mask_zero
         self.scale = scale
+        self.add_positions = add_positions
         self._pretrained = None if pretrained is None else np.asarray(pretrained)
         self.embeddings_initializer = keras.initializers.get(
             embeddings_initializer or keras.initializers.RandomNormal(stddev=d_model**-0.5)
@@ -101,7 +112,9 @@ class PositionalEmbedding(Layer):
         x = ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0)
         if self.scale:
             x = x * self.d_model**0.5
-        return self.sum_dropout(self.position_encoding(x, positions=positions), training=training)
+        if self.add_positions:
+            x = self.position_encoding(x, positions=positions)
+        return self.sum_dropout(x, training=training)
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor = None) -> Tensor:
         return ops.not_equal(inputs, 0) if self.mask_zero else previous_mask
@@ -110,7 +123,7 @@ class PositionalEmbedding(Layer):
         return (*inputs_shape, self.d_model)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("vocab_size", "d_model", "dropout", "mask_zero", "scale")
+        names = ("vocab_size", "d_model", "dropout", "mask_zero", "scale", "add_positions")
         return {
             **super().get_config(),
             **{name: getattr(self, name) for name in names},

@@ -5,7 +5,8 @@ from typing import Any
 from keras import ops
 
 from keras_transformer.common.tensors import Shape, Tensor, register
-from keras_transformer.layers.block import Block, Cache
+from keras_transformer.layers.block import Block
+from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.stack import Stack
 
 
@@ -25,12 +26,18 @@ class EncoderLayer(Block):
             activation, gated: See `FeedForward`.
             norm_first: Whether to normalise before each sublayer, not after the sum.
             norm_epsilon: By default 1e-5.
+            norm: "layer", the default, or "rms".
+            use_bias: Whether the projections of attention and the FFN add a bias.
+            num_kv_heads, attention_scale: See `MultiHeadAttention`.
+            position_scheme, rotary_base, rotary_layout, relative_buckets, relative_max_distance:
+                See `MultiHeadAttention`. They apply to self-attention alone.
             kernel_initializer, bias_initializer, kernel_regularizer, bias_regularizer.
 
     Call arguments:
         inputs: (batch, length, width). The output has the same shape.
         mask: (batch, length), False at padding. By default the Keras mask of `inputs`.
         attention_mask: As for `MultiHeadAttention`: True attends.
+        attention_bias: Floats that are added to the scores, shaped as `attention_mask`.
         return_attention_scores: Whether to return the weights too: (batch, heads, length, length).
         inputs_mask: Keras' name for `mask` in a call with several tensors. Leave it to Keras.
 
@@ -53,20 +60,30 @@ class EncoderLayer(Block):
         *,
         mask: Tensor = None,
         attention_mask: Tensor = None,
+        attention_bias: Tensor = None,
         return_attention_scores: bool = False,
         training: bool | None = None,
         inputs_mask: Tensor = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
         mask = inputs_mask if mask is None else mask
-        x, weights = self._attend_to_self(inputs, mask, attention_mask, self.causal, training)
+        x, weights = self._attend_to_self(
+            inputs,
+            mask,
+            training,
+            attention_mask=attention_mask,
+            attention_bias=attention_bias,
+            use_causal_mask=self.causal,
+        )
         x = self._feed_forward(x, training)
         return (x, weights) if return_attention_scores else x
 
-    def step(self, inputs: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        """For a causal layer, the outputs at the next positions and the cache grown by them."""
+    def step(
+        self, inputs: Tensor, cache: Cache, *, mask: Tensor = None, attention_bias: Tensor = None
+    ) -> tuple[Tensor, Cache]:
+        """For a causal layer, as `DecoderLayer.step`: the next outputs, and the grown cache."""
         if not self.causal:
             raise ValueError("Only a causal encoder can go step by step. Received causal=False.")
-        x, cache = self._attend_to_past(inputs, cache)
+        x, cache = self._attend_to_past(inputs, cache, mask, attention_bias)
         return self._feed_forward(x, training=False), cache
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
@@ -100,16 +117,20 @@ class Encoder(Stack):
         *,
         mask: Tensor = None,
         attention_mask: Tensor = None,
+        attention_bias: Tensor = None,
         return_attention_scores: bool = False,
         training: bool | None = None,
         inputs_mask: Tensor = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
+        mask = inputs_mask if mask is None else mask
+        bias = self._bias_of_call(inputs, mask, attention_bias, causal=self.blocks[0].causal)
         x, all_weights = inputs, []
         for block in self.blocks:
             x, weights = block(
                 x,
-                mask=inputs_mask if mask is None else mask,
+                mask=mask,
                 attention_mask=attention_mask,
+                attention_bias=bias,
                 return_attention_scores=True,
                 training=training,
             )
@@ -117,11 +138,19 @@ class Encoder(Stack):
         x = self._finish(x)
         return (x, ops.stack(all_weights, axis=1)) if return_attention_scores else x
 
-    def step(self, inputs: Tensor, cache: list[Cache]) -> tuple[Tensor, list[Cache]]:
+    def step(
+        self,
+        inputs: Tensor,
+        cache: list[Cache],
+        *,
+        mask: Tensor = None,
+        attention_bias: Tensor = None,
+    ) -> tuple[Tensor, list[Cache]]:
         """As `EncoderLayer.step`, through all the layers."""
+        bias = self._bias_of_step(inputs, cache, mask, attention_bias)
         x, grown = inputs, []
         for block, past in zip(self.blocks, cache, strict=True):
-            x, past = block.step(x, past)
+            x, past = block.step(x, past, mask=mask, attention_bias=bias)
             grown.append(past)
         return self._finish(x), grown
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from keras_transformer.common.activations import get_activation, serialize_activation
 from keras_transformer.common.checks import check_positive, check_rate
 from keras_transformer.common.tensors import Shape, Tensor, as_rows, like_sequence, register
 from keras_transformer.layers.base import WeightedLayer
@@ -15,10 +16,11 @@ class FeedForward(WeightedLayer):
 
     Args:
         d_ff: The inner width.
-        activation: Any Keras activation, by name or as a function.
+        activation: Any Keras activation, by name or as a function, or "gelu_tanh".
         gated: Whether the activation is multiplied by a second, linear projection. With "silu"
             that is SwiGLU, and with "gelu" GEGLU.
         dropout: The rate of dropout on the inner activations.
+        use_bias: Whether the projections add a bias.
         **kwargs: `kernel_initializer`, `bias_initializer`, `kernel_regularizer`,
             `bias_regularizer`, and what any Keras layer takes.
 
@@ -36,19 +38,21 @@ class FeedForward(WeightedLayer):
         activation: Any = "relu",
         gated: bool = False,
         dropout: float = 0.0,
+        use_bias: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         check_positive(d_ff=d_ff)
         check_rate(dropout=dropout)
         self.d_ff = d_ff
-        self.activation = keras.activations.get(activation)
+        self.activation = get_activation(activation)
         self.gated = gated
         self.dropout = dropout
+        self.use_bias = use_bias
 
     def build(self, inputs_shape: Shape) -> None:
         def dense(name: str, inputs: int, units: int, activation: Any = None) -> keras.Layer:
-            layer = keras.layers.Dense(units, activation, **self._weighted(name))
+            layer = keras.layers.Dense(units, activation, self.use_bias, **self._weighted(name))
             layer.build((None, inputs))
             return layer
 
@@ -79,7 +83,8 @@ class FeedForward(WeightedLayer):
         return {
             **super().get_config(),
             "d_ff": self.d_ff,
-            "activation": keras.activations.serialize(self.activation),
+            "activation": serialize_activation(self.activation),
             "gated": self.gated,
             "dropout": self.dropout,
+            "use_bias": self.use_bias,
         }

@@ -9,8 +9,7 @@ from keras import ops
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Shape, Tensor, precise_dtype, register
 from keras_transformer.layers.base import Layer
-
-_LAYOUTS = ("interleaved", "halves")
+from keras_transformer.layers.schemes import LAYOUTS
 
 
 @register
@@ -49,9 +48,9 @@ class PositionEncoding(Layer):
                 "Learned positions need a `max_length`, and sinusoids take none. "
                 f"Received learned={learned} and max_length={max_length}."
             )
-        if layout not in _LAYOUTS:
+        if layout not in LAYOUTS:
             raise ValueError(
-                f"The sinusoids' layout must be one of {_LAYOUTS}. Received {layout!r}."
+                f"The sinusoids' layout must be one of {LAYOUTS}. Received {layout!r}."
             )
         self.learned = learned
         self.max_length = max_length

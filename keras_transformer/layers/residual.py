@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import keras
-
 from keras_transformer.common.tensors import Shape, Tensor
 from keras_transformer.layers.base import Layer
+from keras_transformer.layers.norms import NORMS
 
 
 class Residual(Layer):
@@ -14,11 +13,13 @@ class Residual(Layer):
     Used as `residual(x, sublayer(residual.prepare(x)))`.
     """
 
-    def __init__(self, dropout: float, norm_first: bool, epsilon: float, **kwargs: Any) -> None:
+    def __init__(
+        self, dropout: float, norm: str, norm_first: bool, epsilon: float, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.norm_first = norm_first
         self.dropout = self._dropout(dropout)
-        self.norm = keras.layers.LayerNormalization(epsilon=epsilon, **self._inherited("norm"))
+        self.norm = NORMS[norm](epsilon=epsilon, **self._inherited("norm"))
 
     def build(self, x_shape: Shape) -> None:
         self.norm.build(x_shape)

@@ -2,12 +2,17 @@
 
 from typing import Any
 
-import keras
+from keras import ops
 
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Shape, Tensor
 from keras_transformer.layers.base import Layer
-from keras_transformer.layers.block import Block, Cache
+from keras_transformer.layers.block import Block
+from keras_transformer.layers.cache import Cache
+from keras_transformer.layers.masks import over_heads, sum_of
+from keras_transformer.layers.norms import NORMS
+from keras_transformer.layers.relative import RelativeBias
+from keras_transformer.layers.schemes import count_positions
 
 _KERAS_ARGUMENTS = ("name", "dtype", "trainable", "autocast", "activity_regularizer")
 
@@ -20,22 +25,56 @@ class Stack(Layer):
         self.blocks = [
             block_class(**options, **self._inherited(f"layer_{i}")) for i in range(num_layers)
         ]
+        self._is_relative = self.blocks[0].position_scheme == "relative"
 
     def _build_blocks(self, inputs_shape: Shape, *other_shapes: Shape | None) -> None:
+        first = self.blocks[0]
         for block in self.blocks:
+            block.applies_scheme = not self._is_relative
             block.build(inputs_shape, *other_shapes)
-        if self.blocks[0].norm_first:
-            self.final_norm = keras.layers.LayerNormalization(
-                epsilon=self.blocks[0].norm_epsilon, **self._inherited("final_norm")
+        if first.norm_first:
+            self.final_norm = NORMS[first.norm](
+                epsilon=first.norm_epsilon, **self._inherited("final_norm")
             )
             self.final_norm.build(inputs_shape)
+        if self._is_relative:
+            self.relative_bias = RelativeBias(
+                first.num_heads,
+                first.relative_buckets,
+                first.relative_max_distance,
+                **self._inherited("relative_bias"),
+            )
+            self.relative_bias.build()
+
+    def _bias_of_call(self, inputs: Tensor, mask: Tensor, bias: Tensor, causal: bool) -> Tensor:
+        """What every layer adds to its scores: the caller's `bias`, and the relative one."""
+        if not self._is_relative:
+            return bias
+        self.blocks[0].check_inputs(inputs, mask)
+        positions = count_positions(ops.shape(inputs)[1], mask)
+        return self._plus_relative(bias, inputs, positions, positions, causal=causal)
+
+    def _bias_of_step(
+        self, inputs: Tensor, cache: list[Cache], mask: Tensor, bias: Tensor
+    ) -> Tensor:
+        if not self._is_relative:
+            return bias
+        positions = self.blocks[0].slots(inputs, cache[0], mask).positions()
+        return self._plus_relative(bias, inputs, *positions, causal=True)
+
+    def _plus_relative(
+        self, bias: Tensor, inputs: Tensor, *positions: Tensor, causal: bool
+    ) -> Tensor:
+        relative = self.relative_bias(*positions, causal=causal)
+        self._check_bias(bias, (inputs.shape[0], *relative.shape[1:]))
+        return sum_of(relative, over_heads(bias))
 
     def _finish(self, x: Tensor) -> Tensor:
         return self.final_norm(x) if self.blocks[0].norm_first else x
 
-    def empty_cache(self, batch_size: Tensor) -> list[Cache]:
+    def empty_cache(self, batch_size: Tensor, *, masked: bool = False) -> list[Cache]:
         """The cache before the first `step`: one for each layer."""
-        return [block.empty_cache(batch_size) for block in self.blocks]
+        return [block.empty_cache(batch_size, masked=masked) for block in self.blocks]
 
     def get_config(self) -> dict[str, Any]:
         return {

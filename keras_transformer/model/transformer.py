@@ -51,7 +51,8 @@ class Transformer(TokenModel):
             With a `target_vocab_size`, only the source's do.
         learned_positions, max_length, position_layout: See `layers.PositionEncoding`.
         causal_encoder: Whether each source position sees only itself and those before it.
-        **options: Those of `layers.EncoderLayer`, such as `key_dim` and `norm_first`.
+        **options: Those of `layers.EncoderLayer`, such as `key_dim` and `norm_first`. Under a
+            `position_scheme`, no positions are added to the embeddings.
 
     Example:
         >>> model = Transformer(100, num_layers=1, d_model=16, num_heads=2, d_ff=32)
@@ -98,6 +99,7 @@ class Transformer(TokenModel):
                 d_model,
                 dropout=dropout,
                 scale=scale_embeddings,
+                add_positions=options.get("position_scheme") is None,
                 learned_positions=learned_positions,
                 max_length=max_length,
                 position_layout=position_layout,
@@ -149,6 +151,11 @@ class Transformer(TokenModel):
     def call(
         self, inputs: Any, training: bool | None = None, mask: Any = None, **kwargs: Any
     ) -> Tensor:
+        if "attention_bias" in kwargs:
+            raise ValueError(
+                "A Transformer has two self-attentions, and takes no `attention_bias`. "
+                "Pass one to its `encoder` or its `decoder`."
+            )
         if isinstance(inputs, dict) and "source_segments" in inputs:
             return self._call_packed(inputs, training)
         return super().call(inputs, training=training, mask=mask, **kwargs)
