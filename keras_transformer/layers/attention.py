@@ -153,6 +153,7 @@ class MultiHeadAttention(WeightedLayer):
                 **self._inherited("relative_bias"),
             )
             self.relative_bias.build()
+        self._restore_adaptations()
 
     def call(
         self,

@@ -1,10 +1,13 @@
-"""What all our layers share: checks of shapes, and settings handed to sublayers."""
+"""What all our layers share: checks of shapes, settings for sublayers, and ways to adapt them."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import keras
 
 from keras_transformer.common.tensors import Shape, Tensor
+from keras_transformer.layers import adaptations
+from keras_transformer.layers.internals import sublayers
 
 
 class Layer(keras.layers.Layer):
@@ -13,6 +16,43 @@ class Layer(keras.layers.Layer):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.supports_masking = True
+        self._pending: Callable[[], adaptations.Adaptations] | None = None
+
+    def enable_lora(self, rank: int, lora_alpha: float | None = None) -> None:
+        """Freezes the weights, and gives each matrix of attention and the FFN a trainable update.
+
+        Args:
+            rank: The rank of each update.
+            lora_alpha: Updates are multiplied by `lora_alpha` / `rank`. By default by 1.
+        """
+        adaptations.enable_lora(self, rank, lora_alpha)
+
+    def quantize(
+        self, mode: str | None = None, type_check: bool = True, config: Any = None
+    ) -> None:
+        """Rounds the matrices of attention and the FFN to int8."""
+        check_quantization(self, mode, config)
+        for part in sublayers(self):
+            if isinstance(part, Layer):
+                part.quantize(mode)
+
+    def get_config(self) -> dict[str, Any]:
+        if self._pending is not None:
+            return {**super().get_config(), "adaptations": self._pending()}
+        return {**super().get_config(), **adaptations.record(self)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        layer = super().from_config(adaptations.left_out(config))
+        if "adaptations" in config:
+            layer._pending = lambda: config["adaptations"]  # Keras would wrap a dictionary.
+        return layer
+
+    def _restore_adaptations(self) -> None:
+        """Ends the `build` of a layer with parts, which exist only from then on."""
+        if self._pending is not None:
+            adaptations.restore(self, self._pending())
+            self._pending = None
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         # Tracing `call` runs its checks on symbolic input too, and sees both return forms.
@@ -99,6 +139,15 @@ class WeightedLayer(Layer):
             "kernel_regularizer": keras.regularizers.serialize(self.kernel_regularizer),
             "bias_regularizer": keras.regularizers.serialize(self.bias_regularizer),
         }
+
+
+def check_quantization(layer: keras.Layer, mode: str | None, config: Any) -> None:
+    # The kind of error by which Keras' `Model.quantize` knows to warn, and to skip a layer.
+    if mode != "int8" or getattr(config, "weight_quantizer", None) is not None:
+        raise NotImplementedError(
+            f"{type(layer).__name__} can be quantized only to 'int8', by the default quantizer. "
+            f"Received mode={mode!r} and config={config!r}."
+        )
 
 
 def _fresh(initializer: Any) -> Any:

@@ -56,6 +56,7 @@ class DecoderLayer(Block):
                 "memory_attention_residual", inputs_shape
             )
         self._build_feed_forward(inputs_shape)
+        self._restore_adaptations()
 
     def call(
         self,

@@ -8,12 +8,12 @@ from keras import ops
 
 from keras_transformer.common.checks import check_positive, check_rate
 from keras_transformer.common.tensors import Shape, Tensor, register
-from keras_transformer.layers.base import Layer
+from keras_transformer.layers.matrix import MatrixLayer
 from keras_transformer.layers.positions import PositionEncoding
 
 
 @register
-class PositionalEmbedding(Layer):
+class PositionalEmbedding(MatrixLayer):
     """Dropout(embedding(id) · √d_model + PE(position)).
 
     Args:
@@ -37,6 +37,8 @@ class PositionalEmbedding(Layer):
         >>> tuple(PositionalEmbedding(100, 16)(np.array([[5, 6, 0]])).shape)
         (1, 3, 16)
     """
+
+    embeddings = MatrixLayer.kernel
 
     def __init__(
         self,
@@ -97,19 +99,21 @@ class PositionalEmbedding(Layer):
         initializer = self.embeddings_initializer
         if self._pretrained is not None:
             initializer = keras.initializers.Constant(self._pretrained)
-        self.embeddings = self.add_weight(
-            name="embeddings",
-            shape=(self.vocab_size, self.d_model),
+        self._add_matrix(
+            "embeddings",
+            (self.vocab_size, self.d_model),
+            input_axes=(1,),
             initializer=initializer,
             regularizer=self.embeddings_regularizer,
         )
         self.position_encoding.build((None, None, self.d_model))
+        self._restore_adaptations()
 
     def call(
         self, inputs: Tensor, positions: Tensor = None, training: bool | None = None
     ) -> Tensor:
         self._check_shape("inputs", inputs, "batch, length", (None, None))
-        x = ops.take(self.embeddings, ops.cast(inputs, "int32"), axis=0)
+        x = self._floats(rows=ops.cast(inputs, "int32"))
         if self.scale:
             x = x * self.d_model**0.5
         if self.add_positions:

@@ -53,6 +53,7 @@ class EncoderLayer(Block):
     def build(self, inputs_shape: Shape) -> None:
         self._build_self_attention(inputs_shape)
         self._build_feed_forward(inputs_shape)
+        self._restore_adaptations()
 
     def call(
         self,

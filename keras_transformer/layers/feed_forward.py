@@ -8,6 +8,7 @@ from keras_transformer.common.activations import get_activation, serialize_activ
 from keras_transformer.common.checks import check_positive, check_rate
 from keras_transformer.common.tensors import Shape, Tensor, as_rows, like_sequence, register
 from keras_transformer.layers.base import WeightedLayer
+from keras_transformer.layers.projection import Projection
 
 
 @register
@@ -51,9 +52,9 @@ class FeedForward(WeightedLayer):
         self.use_bias = use_bias
 
     def build(self, inputs_shape: Shape) -> None:
-        def dense(name: str, inputs: int, units: int, activation: Any = None) -> keras.Layer:
-            layer = keras.layers.Dense(units, activation, self.use_bias, **self._weighted(name))
-            layer.build((None, inputs))
+        def projection(name: str, inputs: int, outputs: int) -> Projection:
+            layer = Projection((inputs,), (outputs,), self.use_bias, **self._weighted(name))
+            layer.build()
             return layer
 
         width = inputs_shape[-1] if len(inputs_shape) >= 2 else None
@@ -63,15 +64,16 @@ class FeedForward(WeightedLayer):
                 f"Received shape {tuple(inputs_shape)}."
             )
         self.input_spec = keras.InputSpec(min_ndim=2, axes={-1: width})
-        self.inner = dense("inner", width, self.d_ff, self.activation)
+        self.inner = projection("inner", width, self.d_ff)
         if self.gated:
-            self.linear = dense("linear", width, self.d_ff)
+            self.linear = projection("linear", width, self.d_ff)
         self.inner_dropout = self._dropout(self.dropout)
-        self.outer = dense("outer", self.d_ff, width)
+        self.outer = projection("outer", self.d_ff, width)
+        self._restore_adaptations()
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         rows = as_rows(inputs)
-        hidden = self.inner(rows)
+        hidden = self.activation(self.inner(rows))
         if self.gated:
             hidden = hidden * self.linear(rows)
         return like_sequence(self.outer(self.inner_dropout(hidden, training=training)), inputs)

@@ -13,8 +13,8 @@ from keras_transformer.common.tensors import (
     precise_dtype,
     register,
 )
-from keras_transformer.layers.base import Layer
 from keras_transformer.layers.embedding import PositionalEmbedding
+from keras_transformer.layers.matrix import MatrixLayer
 
 
 class _Stored(NamedTuple):
@@ -26,7 +26,7 @@ class _Stored(NamedTuple):
 
 
 @register
-class Logits(Layer):
+class Logits(MatrixLayer):
     """xEᵀ, where E is an embedding's matrix: a score for each id, in float32.
 
     The tie survives saving and `clone_model`: a layer that is rebuilt from its configuration takes
@@ -70,11 +70,10 @@ class Logits(Layer):
         vocab_size, d_model = self._matrix_shape
         if not self.tied:
             initializer = keras.initializers.RandomNormal(stddev=d_model**-0.5)
-            self.kernel = self.add_weight(
-                name="kernel", shape=self._matrix_shape, initializer=initializer
-            )
+            self._add_matrix("kernel", self._matrix_shape, input_axes=(1,), initializer=initializer)
         if self.use_bias:
             self.bias = self.add_weight(name="bias", shape=(vocab_size,), initializer="zeros")
+        self._restore_adaptations()
 
     @property
     def matrix(self) -> Tensor:
@@ -119,7 +118,7 @@ class Logits(Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{**config, "embedding": _Stored(**config["embedding"])})
+        return super().from_config({**config, "embedding": _Stored(**config["embedding"])})
 
 
 def _find_embedding(operations: list[Any], name: str) -> PositionalEmbedding | None:

@@ -67,6 +67,7 @@ class PositionEncoding(Layer):
                 initializer=self.initializer,
                 regularizer=self.regularizer,
             )
+        self._restore_adaptations()
 
     def call(self, inputs: Tensor, positions: Tensor = None) -> Tensor:
         self._check_shape("inputs", inputs, "batch, length, width", (None, None, self._width))

@@ -6,6 +6,7 @@ from keras import ops
 
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Shape, Tensor
+from keras_transformer.layers import adaptations
 from keras_transformer.layers.base import Layer
 from keras_transformer.layers.block import Block
 from keras_transformer.layers.cache import Cache
@@ -45,6 +46,7 @@ class Stack(Layer):
                 **self._inherited("relative_bias"),
             )
             self.relative_bias.build()
+        self._restore_adaptations()
 
     def _bias_of_call(self, inputs: Tensor, mask: Tensor, bias: Tensor, causal: bool) -> Tensor:
         """What every layer adds to its scores: the caller's `bias`, and the relative one."""
@@ -78,7 +80,7 @@ class Stack(Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {
-            **self.blocks[0].get_config(),
+            **adaptations.left_out(self.blocks[0].get_config()),
             **super().get_config(),
             "num_layers": self.num_layers,
         }

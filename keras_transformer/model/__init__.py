@@ -1,5 +1,6 @@
 """The Transformer, and what `fit` needs for it: a loss, metrics, a schedule and an optimizer."""
 
+from keras_transformer.model.copying import plain_copy
 from keras_transformer.model.dropout import copies, dropout_states
 from keras_transformer.model.losses import TokenCrossentropy
 from keras_transformer.model.metrics import Perplexity, TokenAccuracy
@@ -17,4 +18,5 @@ __all__ = [
     "WarmupSchedule",
     "copies",
     "dropout_states",
+    "plain_copy",
 ]

@@ -1,5 +1,6 @@
 """The encoder-decoder of figure 1 in the paper."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,6 +15,7 @@ from keras_transformer.layers import (
     Encoder,
     Logits,
     PositionalEmbedding,
+    adaptations,
     causal_mask,
 )
 from keras_transformer.model.token_model import TokenModel
@@ -242,6 +244,41 @@ class Transformer(TokenModel):
         _, decoder = self.decoder(target, memory, return_attention_scores=True, training=False)
         return {"encoder": encoder, "decoder": decoder["self"], "cross": decoder["cross"]}
 
+    def enable_lora(self, rank: int, lora_alpha: float | None = None) -> None:
+        """Freezes all weights, and gives each matrix of attention and the FFN a trainable update.
+
+        Call `compile` afterwards, as after any change to what is trainable.
+
+        Args:
+            rank: The rank of each update.
+            lora_alpha: Updates are multiplied by `lora_alpha` / `rank`. By default by 1.
+        """
+        adaptations.enable_lora(self, rank, lora_alpha)
+        self.train_function = self.test_function = self.predict_function = None
+
+    def quantize(
+        self, mode: str | None = None, config: Any = None, filters: Any = None, **kwargs: Any
+    ) -> None:
+        """As `keras.Model.quantize`, for "int8": rounds the embeddings and all the matrices."""
+
+        def is_chosen(layer: keras.Layer) -> bool:
+            return hasattr(layer, "make_int8_weights") and _passes(layer, filters)
+
+        if mode != "int8":
+            raise ValueError(f"A Transformer can be quantized only to 'int8'. Received {mode!r}.")
+        # Keras' own visits only layers without sublayers, which an embedding is not.
+        for layer in self.layers:
+            if isinstance(layer, PositionalEmbedding) and is_chosen(layer):
+                layer.quantize(mode, config=config)
+        super().quantize(mode, config=config, filters=is_chosen, **kwargs)
+        self.train_function = self.test_function = self.predict_function = None
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        model = super().from_config(adaptations.left_out(config), custom_objects)
+        adaptations.restore(model, config.get("adaptations", {}))
+        return model
+
     def get_config(self) -> dict[str, Any]:
         layers, embedding = self.encoder.get_config(), self.source_embedding.get_config()
         shared = self.source_embedding is self.target_embedding
@@ -254,7 +291,8 @@ class Transformer(TokenModel):
             "position_layout",
         )
         return {
-            **layers,
+            **adaptations.left_out(layers),
+            **adaptations.record(self),
             **{key: embedding[key] for key in from_embedding},
             "num_decoder_layers": self.decoder.num_layers,
             "target_vocab_size": None if shared else self.target_embedding.vocab_size,
@@ -269,6 +307,14 @@ class Transformer(TokenModel):
 
 
 _SIDES = ("source", "target")
+
+
+def _passes(layer: keras.Layer, filters: Any) -> bool:
+    """Keras' rule: `filters` is a function of the layer, or patterns for its name."""
+    if filters is None or callable(filters):
+        return filters is None or filters(layer)
+    patterns = [filters] if isinstance(filters, str) else filters
+    return any(re.search(pattern, layer.name) for pattern in patterns)
 
 
 def _same_segment(queries: Tensor, keys: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import keras
 from keras_transformer.common.errors import InputError, is_passing, naming
 from keras_transformer.common.files import read_versioned, replacing, write_versioned
 from keras_transformer.common.messages import reason_of
-from keras_transformer.model import Transformer
+from keras_transformer.model import Transformer, plain_copy
 from keras_transformer.text.tokenizer import Tokenizer
 
 SAVED_FORMAT_VERSION = 1
@@ -86,10 +86,3 @@ def load_model(path: Path) -> Transformer:
     if not isinstance(model, Transformer):
         raise InputError(f"{file} holds a {type(model).__name__}, not a Transformer.")
     return model
-
-
-def plain_copy(model: Transformer) -> Transformer:
-    """The same weights in float32, without the optimizer or the strategy that trained them."""
-    copy = type(model).from_config({**model.get_config(), "dtype": "float32"})
-    copy.set_weights(model.get_weights())
-    return copy

@@ -1,0 +1,19 @@
+"""A copy of a model as it is stored and exported."""
+
+from keras_transformer.layers import adaptations
+from keras_transformer.model.transformer import Transformer
+
+
+def plain_copy(model: Transformer) -> Transformer:
+    """The same function in float32, with adapters merged and int8 weights turned to floats.
+
+    It has no optimizer or strategy. Layers that were frozen stay so, and what LoRA froze does not.
+    """
+    config = {**model.get_config(), "dtype": "float32"}
+    config["adaptations"] = adaptations.freezing_alone(config.get("adaptations", {}))
+    copy = type(model).from_config(config)
+    sources = dict(adaptations.parts(model))
+    for path, part in adaptations.parts(copy):
+        for weight in adaptations.own_weights(part):
+            weight.assign(adaptations.effective_value(sources[path], weight.name))
+    return copy
