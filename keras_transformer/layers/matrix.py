@@ -22,19 +22,11 @@ class MatrixLayer(Layer):
 
     def _add_matrix(self, name: str, shape: Shape, input_axes: tuple[int, ...], **how: Any) -> None:
         self._input_axes = input_axes
-        setattr(self, name, self.add_weight(name=name, shape=shape, **how))
+        self._kernel = self.add_weight(name=name, shape=shape, **how)
 
     @property
     def kernel(self) -> Tensor:
         """The variable, or with int8 or adapters the floats that act as it."""
-        return self._effective()
-
-    @kernel.setter
-    def kernel(self, weight: keras.Variable) -> None:
-        # `tf.train.Checkpoint` knows a weight by the attributes that it was assigned to.
-        self._kernel = weight
-
-    def _effective(self) -> Tensor:
         return self._floats()
 
     def _floats(self, rows: Tensor = None) -> Tensor:

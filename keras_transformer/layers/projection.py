@@ -63,7 +63,8 @@ class Projection(WeightedLayer, MatrixLayer):
             return outputs
         return ops.add(outputs, _shaped(self.bias, self._matrix_shape[1:]))
 
-    def _effective(self) -> Tensor:
+    @property
+    def kernel(self) -> Tensor:
         if not self.lora_enabled:
             return self._floats()
         return self._merged(self.lora_kernel_a, self.lora_kernel_b, self._lora_scale)
