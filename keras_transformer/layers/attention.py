@@ -14,6 +14,7 @@ from keras_transformer.common.tensors import (
     register,
 )
 from keras_transformer.layers.base import WeightedLayer
+from keras_transformer.layers.fused import IS_FUSED, fused_attention
 from keras_transformer.layers.groups import check_groups, grouped_matmul
 from keras_transformer.layers.masks import (
     all_of,
@@ -22,6 +23,7 @@ from keras_transformer.layers.masks import (
     over_keys,
     over_queries,
     sum_of,
+    zero_where_blind,
 )
 from keras_transformer.layers.projection import Projection
 from keras_transformer.layers.relative import RelativeBias
@@ -193,6 +195,7 @@ class MultiHeadAttention(WeightedLayer):
             bias=over_heads(attention_bias),
             positions=positions,
             causal=use_causal_mask,
+            with_weights=return_attention_scores,
             training=training,
         )
         return (output, weights) if return_attention_scores else output
@@ -218,12 +221,14 @@ class MultiHeadAttention(WeightedLayer):
         bias: Tensor = None,
         positions: Any = None,
         causal: bool = False,
+        with_weights: bool = True,
         training: bool | None = False,
     ) -> tuple[Tensor, Tensor]:
         """The output and the weights, given the results of `project`.
 
         `mask` and `bias` broadcast to (batch, heads, queries, keys). A position scheme needs the
-        `positions`, and the relative one whether the mask is `causal`.
+        `positions`, and the relative one whether the mask is `causal`. Unless `with_weights`, the
+        weights are None.
         """
         queries = self.query_projection(as_rows(query)) * self.attention_scale
         queries = _split_heads(queries, query, self.key_dim)
@@ -232,22 +237,30 @@ class MultiHeadAttention(WeightedLayer):
         if self.position_scheme == "relative":
             bias = sum_of(self.relative_bias(*positions, causal=causal), bias)
 
+        if IS_FUSED and not (with_weights or (training and self.dropout)):
+            heads = fused_attention(queries, keys, values, mask, bias)
+        else:
+            weights = self._attention_weights(queries, keys, mask, bias)
+            heads = grouped_matmul(self.weight_dropout(weights, training=training), values)
+
+        # Softmax would spread a fully masked query over keys that it must not see.
+        heads = zero_where_blind(heads, mask)
+        heads = ops.transpose(heads, (0, 2, 1, 3))
+        concatenated = ops.reshape(heads, (-1, self.num_heads * self.value_dim))
+        output = like_sequence(self.output_projection(concatenated), query)
+        return output, zero_where_blind(weights, mask) if with_weights else None
+
+    def _attention_weights(
+        self, queries: Tensor, keys: Tensor, mask: Tensor, bias: Tensor
+    ) -> Tensor:
+        """softmax(QKᵀ), of queries that are scaled already."""
         scores = grouped_matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
         scores = ops.cast(scores, precise_dtype(self.compute_dtype))
         if bias is not None:
             scores += ops.cast(bias, scores.dtype)
         if mask is not None:
             scores += ops.cast(ops.logical_not(mask), scores.dtype) * _MASKED_SCORE
-        weights = ops.cast(_softmax(scores), self.compute_dtype)
-        heads = grouped_matmul(self.weight_dropout(weights, training=training), values)
-        if mask is not None:
-            # Softmax would spread a fully masked query over keys that it must not see.
-            sees_a_key = ops.cast(ops.any(mask, axis=-1, keepdims=True), self.compute_dtype)
-            heads, weights = heads * sees_a_key, weights * sees_a_key
-
-        heads = ops.transpose(heads, (0, 2, 1, 3))
-        concatenated = ops.reshape(heads, (-1, self.num_heads * self.value_dim))
-        return like_sequence(self.output_projection(concatenated), query), weights
+        return ops.cast(_softmax(scores), self.compute_dtype)
 
     def _check_arguments(
         self,

@@ -141,6 +141,14 @@ class WeightedLayer(Layer):
         }
 
 
+def output_and_scores(
+    layer: Layer, *inputs: Tensor, return_attention_scores: bool, **arguments: Any
+) -> tuple[Tensor, Any]:
+    """Calls a layer that attends. Scores that are not asked for are not computed, and are None."""
+    result = layer(*inputs, return_attention_scores=return_attention_scores, **arguments)
+    return result if return_attention_scores else (result, None)
+
+
 def check_quantization(layer: keras.Layer, mode: str | None, config: Any) -> None:
     # The kind of error by which Keras' `Model.quantize` knows to warn, and to skip a layer.
     if mode != "int8" or getattr(config, "weight_quantizer", None) is not None:

@@ -13,7 +13,7 @@ from keras_transformer.common.checks import (
 )
 from keras_transformer.common.tensors import Shape, Tensor
 from keras_transformer.layers.attention import MultiHeadAttention
-from keras_transformer.layers.base import WeightedLayer
+from keras_transformer.layers.base import WeightedLayer, output_and_scores
 from keras_transformer.layers.cache import Cache, Slots
 from keras_transformer.layers.feed_forward import FeedForward
 from keras_transformer.layers.groups import check_groups
@@ -155,12 +155,12 @@ class Block(WeightedLayer):
     ) -> tuple[Tensor, Tensor]:
         self.check_inputs(x, mask)
         prepared = self.self_attention_residual.prepare(x)
-        update, weights = self.self_attention(
+        update, weights = output_and_scores(
+            self.self_attention,
             prepared,
             prepared,
             query_mask=mask,
             value_mask=mask,
-            return_attention_scores=True,
             training=training,
             **arguments,
         )
@@ -185,6 +185,7 @@ class Block(WeightedLayer):
             bias=over_heads(bias),
             positions=positions,
             causal=True,
+            with_weights=False,
         )
         return self.self_attention_residual(x, update, training=False), cache
 

@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from keras_transformer.common.tensors import Shape, Tensor, register
+from keras_transformer.layers.base import output_and_scores
 from keras_transformer.layers.block import Block
 from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.stack import Stack
@@ -81,17 +82,19 @@ class DecoderLayer(Block):
             training,
             attention_mask=attention_mask,
             attention_bias=attention_bias,
+            return_attention_scores=return_attention_scores,
             use_causal_mask=True,
         )
         if memory is not None:
             self._check_memory(memory, memory_mask, batch=x.shape[0])
-            update, weights["cross"] = self.memory_attention(
+            update, weights["cross"] = output_and_scores(
+                self.memory_attention,
                 self.memory_attention_residual.prepare(x),
                 memory,
                 query_mask=mask,
                 value_mask=memory_mask,
                 attention_mask=cross_attention_mask,
-                return_attention_scores=True,
+                return_attention_scores=return_attention_scores,
                 training=training,
             )
             x = self.memory_attention_residual(x, update, training=training)
@@ -136,7 +139,7 @@ class DecoderLayer(Block):
             self._check_rows_share_context(x.shape[0], context["keys"].shape[0])
             queries = self.memory_attention_residual.prepare(x)
             queries = ops.reshape(queries, (ops.shape(context["keys"])[0], -1, self._width))
-            update, _ = self.memory_attention.attend(queries, **context)
+            update, _ = self.memory_attention.attend(queries, **context, with_weights=False)
             x = self.memory_attention_residual(x, ops.reshape(update, ops.shape(x)), training=False)
         return self._feed_forward(x, training=False), cache
 
@@ -209,7 +212,8 @@ class Decoder(Stack):
         bias = self._bias_of_call(inputs, mask, attention_bias, causal=True)
         x, all_weights = inputs, []
         for block in self.blocks:
-            x, weights = block(
+            x, weights = output_and_scores(
+                block,
                 x,
                 memory,
                 mask=mask,
@@ -217,7 +221,7 @@ class Decoder(Stack):
                 attention_mask=attention_mask,
                 cross_attention_mask=cross_attention_mask,
                 attention_bias=bias,
-                return_attention_scores=True,
+                return_attention_scores=return_attention_scores,
                 training=training,
             )
             all_weights.append(weights)

@@ -5,6 +5,7 @@ from typing import Any
 from keras import ops
 
 from keras_transformer.common.tensors import Shape, Tensor, register
+from keras_transformer.layers.base import output_and_scores
 from keras_transformer.layers.block import Block
 from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.stack import Stack
@@ -73,6 +74,7 @@ class EncoderLayer(Block):
             training,
             attention_mask=attention_mask,
             attention_bias=attention_bias,
+            return_attention_scores=return_attention_scores,
             use_causal_mask=self.causal,
         )
         x = self._feed_forward(x, training)
@@ -127,12 +129,13 @@ class Encoder(Stack):
         bias = self._bias_of_call(inputs, mask, attention_bias, causal=self.blocks[0].causal)
         x, all_weights = inputs, []
         for block in self.blocks:
-            x, weights = block(
+            x, weights = output_and_scores(
+                block,
                 x,
                 mask=mask,
                 attention_mask=attention_mask,
                 attention_bias=bias,
-                return_attention_scores=True,
+                return_attention_scores=return_attention_scores,
                 training=training,
             )
             all_weights.append(weights)

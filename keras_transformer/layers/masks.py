@@ -36,3 +36,8 @@ def sum_of(*biases: Tensor) -> Tensor:
     """The sum of the biases that are given. With none given, None."""
     given = [bias for bias in biases if bias is not None]
     return functools.reduce(ops.add, given) if given else None
+
+
+def zero_where_blind(x: Tensor, mask: Tensor) -> Tensor:
+    """(batch, heads, queries, any), with zeros for each query that `mask` lets see no key."""
+    return x if mask is None else x * ops.cast(ops.any(mask, axis=-1, keepdims=True), x.dtype)
