@@ -42,6 +42,51 @@ def test_uniform_logits_give_ln_v_at_any_padding(padding):
     assert float(loss) == pytest.approx(math.log(11), rel=1e-6)
 
 
+@pytest.mark.parametrize("reduction", [None, "none", "sum", "mean", "mean_with_sample_weight"])
+def test_each_reduction_counts_only_real_tokens_and_is_stored(reduction):
+    weights = (LABELS > 0) * np.array([[0.5], [2.0]])
+    each = token_losses(0.1)(LOGITS).numpy() * weights
+    divisor = {"sum": 1, "mean": 8, "mean_with_sample_weight": weights.sum()}.get(reduction)
+    loss = kt.TokenCrossentropy.from_config(kt.TokenCrossentropy(reduction=reduction).get_config())
+    actual, expected = loss(LABELS, LOGITS, [0.5, 2.0]), each.sum() / divisor if divisor else each
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=1e-5)
+
+
+def test_a_reduction_that_cannot_work_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"reduction.*median"):
+        kt.TokenCrossentropy(reduction="median")
+    model = kt.Transformer(7, num_layers=1, d_model=4, num_heads=1, d_ff=4)
+    with pytest.raises(ValueError, match="reduction='sum'"):
+        model.compile(loss=kt.TokenCrossentropy(reduction="sum"))
+
+
+PUBLIC_METRICS = [
+    kind
+    for kind in vars(kt.model).values()
+    if isinstance(kind, type) and issubclass(kind, keras.Metric)
+]
+
+
+@pytest.mark.parametrize("kind", PUBLIC_METRICS)
+def test_callbacks_know_which_way_a_metric_improves(kind, tmp_path):
+    """The model learns its one batch, so each epoch is the best so far."""
+    model = keras.Sequential([keras.layers.Embedding(7, 7)])
+    metric = kind.from_config(kind().get_config())
+    model.compile(keras.optimizers.SGD(0.1), kt.TokenCrossentropy(), metrics=[metric])
+    name, path = f"val_{metric.name}", tmp_path / "best.weights.h5"
+    callbacks = [
+        keras.callbacks.EarlyStopping(name, patience=9),
+        keras.callbacks.ModelCheckpoint(path, name, save_best_only=True, save_weights_only=True),
+        keras.callbacks.ReduceLROnPlateau(name),
+    ]
+    data = LABELS, LABELS
+    history = model.fit(*data, validation_data=data, epochs=6, callbacks=callbacks, verbose=0)
+    first, *_, last = history.history[name]
+    assert first != last
+    assert [callback.best for callback in callbacks] == [last] * 3
+
+
 def test_a_batch_of_padding_has_no_loss():
     value, gradient = value_and_gradient(lambda x: kt.TokenCrossentropy()(0 * LABELS, x))
     assert value == 0

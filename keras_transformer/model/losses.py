@@ -21,20 +21,37 @@ class TokenCrossentropy(keras.losses.Loss):
     Args:
         label_smoothing: The share of each label's probability that is spread evenly over the
             whole vocabulary.
+        reduction: Keras' names, over the tokens that are not padding. The default and "mean" divide
+            by their number, and "mean_with_sample_weight" by their weights' sum. "sum" adds them
+            up, and None gives each token's loss: (batch, length), with 0 at padding.
     """
 
     def __init__(
-        self, label_smoothing: float = 0.1, *, name: str = "token_crossentropy", dtype: Any = None
+        self,
+        label_smoothing: float = 0.1,
+        *,
+        reduction: str | None = "sum_over_batch_size",
+        name: str = "token_crossentropy",
+        dtype: Any = None,
     ) -> None:
-        super().__init__(name=name, dtype=dtype)
+        super().__init__(name=name, reduction=reduction, dtype=dtype)
         check_rate(label_smoothing=label_smoothing)
         self.label_smoothing = label_smoothing
 
+    @property
+    def is_token_mean(self) -> bool:
+        return self.reduction in ("sum_over_batch_size", "mean")
+
     def __call__(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> Tensor:
         labels, logits, weights = flatten_tokens(y_true, y_pred, sample_weight, self.dtype)
-        # Keras divides by the number of positions; this makes it the number of tokens.
-        token_share = ops.mean(ops.cast(ops.not_equal(labels, 0), self.dtype))
-        return super().__call__(labels, logits, ops.divide_no_nan(weights, token_share))
+        if self.is_token_mean:
+            # Keras divides by the number of positions; this makes it the number of tokens.
+            token_share = ops.mean(ops.cast(ops.not_equal(labels, 0), self.dtype))
+            weights = ops.divide_no_nan(weights, token_share)
+        loss = super().__call__(labels, logits, weights)
+        if self.reduction in (None, "none"):
+            return ops.reshape(loss, ops.shape(ops.convert_to_tensor(y_pred))[:-1])
+        return loss
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         labels = ops.reshape(y_true, (-1,))
@@ -42,7 +59,11 @@ class TokenCrossentropy(keras.losses.Loss):
         return ops.reshape(losses, ops.shape(y_true))
 
     def get_config(self) -> dict[str, Any]:
-        return {"label_smoothing": self.label_smoothing, "name": self.name, "dtype": self.dtype}
+        return {
+            **super().get_config(),
+            "label_smoothing": self.label_smoothing,
+            "dtype": self.dtype,
+        }
 
 
 def smoothed_crossentropy(labels: Tensor, logits: Tensor, smoothing: float) -> Tensor:

@@ -14,6 +14,7 @@ import numpy as np
 
 from keras_transformer.common.checks import check_positive
 from keras_transformer.model.dropout import dropout_states
+from keras_transformer.model.losses import TokenCrossentropy
 
 logger = logging.getLogger(__name__)
 
@@ -62,6 +63,12 @@ class TokenModel(keras.Model):
         if consistency and not dropout_states(self):
             logger.warning("The model has no dropout, so `consistency` only doubles the cost.")
         asked = inspect.signature(super().compile).bind(*args, **kwargs)
+        for loss in keras.tree.flatten(asked.arguments.get("loss")):
+            if isinstance(loss, TokenCrossentropy) and not loss.is_token_mean:
+                raise ValueError(
+                    "`fit` and `evaluate` take the mean over a batch's tokens, so the loss needs "
+                    f"its default `reduction`. Received reduction={loss.reduction!r}."
+                )
         if _on_tensorflow() and asked.arguments.get("jit_compile", "auto") == "auto":
             asked.arguments["jit_compile"] = False  # XLA would compile each batch's shape anew.
         super().compile(*asked.args, **asked.kwargs)

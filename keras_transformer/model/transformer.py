@@ -140,6 +140,9 @@ class Transformer(TokenModel):
         inputs = {side: keras.Input((None,), dtype="int32", name=side) for side in _SIDES}
         memory = self.encoder(self.source_embedding(inputs["source"]))
         logits = self.logits(self.decoder(self.target_embedding(inputs["target"]), memory))
+        # `Softmax()(model.output)` would lay a (batch, length) mask along the vocabulary. Keras has
+        # no public way to mask one symbolic tensor; a call's logits keep the mask that losses read.
+        logits._keras_mask = ops.expand_dims(logits._keras_mask, -1)
         super().__init__(inputs=inputs, outputs=logits, name=name, trainable=trainable)
         self.dtype_policy = self.encoder.dtype_policy  # `compile` reads it, to scale the loss.
 
