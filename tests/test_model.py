@@ -1,4 +1,4 @@
-"""`Transformer`, on TensorFlow and on JAX."""
+"""`Transformer`, on any backend."""
 
 import doctest
 import io
@@ -26,7 +26,7 @@ from tests.layers.helpers import (
 )
 
 SHAPE = {"num_layers": 1, "d_model": 8, "num_heads": 2, "d_ff": 12}
-# Between them, these two set every option.
+# Between them, these two set every option that tests/layers/test_options.py does not.
 VARIED = SHAPE | {
     "key_dim": 3,
     "value_dim": 5,
@@ -194,6 +194,11 @@ def test_wrong_arguments_are_named():
         kt.Transformer(11, target_vocab_size=12)
     with pytest.raises(ValueError, match="width 8 and num_heads=3"):
         kt.Transformer(11, **SHAPE | {"num_heads": 3})
+    for idle in ({"learned_positions": True, "max_length": 9}, {"position_layout": "halves"}):
+        with pytest.raises(ValueError, match=rf"position_scheme.*{next(iter(idle))}"):
+            kt.Transformer(11, **SHAPE, position_scheme="rotary", **idle)
+    with pytest.raises(ValueError, match="takes no `attention_bias`"):
+        kt.Transformer(11, **SHAPE)(BATCH, attention_bias=floats(7, 7))
     with pytest.raises(ValueError, match="num_decoder_layers=0"):
         kt.Transformer(11, **SHAPE, num_decoder_layers=0)
 

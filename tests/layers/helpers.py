@@ -1,4 +1,4 @@
-"""What the layer and model tests share. It works on TensorFlow and on JAX."""
+"""What the layer and model tests share. It works on TensorFlow, JAX and PyTorch."""
 
 import keras
 import numpy as np
@@ -79,6 +79,12 @@ def gradients(function, inputs, variables):
             tape.watch(inputs)
             value = loss(*inputs)
         return [tf.convert_to_tensor(g) for g in tape.gradient(value, [*inputs, *variables])]
+
+    if keras.backend.backend() == "torch":
+        import torch
+
+        inputs = [x.requires_grad_() for x in inputs]
+        return list(torch.autograd.grad(loss(*inputs), [*inputs, *(v.value for v in variables)]))
 
     import jax
 

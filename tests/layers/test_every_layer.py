@@ -3,6 +3,7 @@
 import dataclasses
 import doctest
 import importlib
+import inspect
 import json
 
 import keras
@@ -41,6 +42,8 @@ OPTIONS = BLOCK | {
     "norm_first": True,
     "norm_epsilon": 0.01,
 }
+ROTARY = {"position_scheme": "rotary", "rotary_base": 9.0, "rotary_layout": "halves", "norm": "rms"}
+RELATIVE = {"position_scheme": "relative", "relative_buckets": 6, "num_kv_heads": 1}
 
 
 @dataclasses.dataclass
@@ -50,7 +53,8 @@ class Case:
     takes_memory: bool = False
 
     def layer(self, **changes):
-        return self.kind(**self.arguments | changes)
+        embedding = [layers.PositionalEmbedding(WIDTH, WIDTH)] * (self.kind is layers.Logits)
+        return self.kind(*embedding, **self.arguments | changes)
 
     @property
     def takes_ids(self):
@@ -81,11 +85,12 @@ CASES = [
         layers.PositionalEmbedding,
         {"vocab_size": 10, "d_model": WIDTH, "dropout": 0.2, "position_layout": "halves"},
     ),
-    Case(layers.EncoderLayer, OPTIONS | {"causal": True}),
+    Case(layers.Logits, {"tied": False, "use_bias": True}),
+    Case(layers.EncoderLayer, OPTIONS | ROTARY | {"causal": True}),
     Case(layers.Encoder, BLOCK | {"num_layers": 2}),
     Case(layers.DecoderLayer, BLOCK, takes_memory=True),
-    Case(layers.DecoderLayer, BLOCK | {"cross_attention": False}),
-    Case(layers.Decoder, OPTIONS | {"num_layers": 1}, takes_memory=True),
+    Case(layers.DecoderLayer, BLOCK | RELATIVE | {"cross_attention": False}),
+    Case(layers.Decoder, OPTIONS | RELATIVE | {"num_layers": 1}, takes_memory=True),
 ]
 
 
@@ -94,11 +99,13 @@ def each(cases):
 
 
 every_layer = each(CASES)
-with_kernels = each([case for case in CASES if "Position" not in case.kind.__name__])
+with_kernels = each([case for case in CASES if {"num_heads", "d_ff"} & case.arguments.keys()])
 
 
 def test_the_cases_cover_every_public_layer():
-    assert {case.kind.__name__ for case in CASES} == set(layers.__all__)
+    public = {getattr(layers, name) for name in layers.__all__}
+    kinds = {kind for kind in public if inspect.isclass(kind) and issubclass(kind, keras.Layer)}
+    assert {case.kind for case in CASES} == kinds
 
 
 @every_layer
@@ -121,6 +128,35 @@ def test_symbolic_and_eager_calls_agree_at_any_batch_size_and_length(case):
         output = layer(*inputs)
         assert layer.compute_output_shape(*(x.shape for x in inputs)) == tuple(output.shape)
         assert_close(model(case.batch(**sizes)), output)
+
+
+@every_layer
+def test_a_model_of_the_layer_can_be_cloned(case):
+    model = randomised(case.model(case.layer()))
+    clone = keras.models.clone_model(model)
+    assert not {id(weight) for weight in clone.weights} & {id(weight) for weight in model.weights}
+    clone.set_weights(model.get_weights())
+    assert_close(clone(case.batch()), model(case.batch()), 0)
+
+
+@needs_tensorflow
+@every_layer
+def test_the_layer_and_its_decoding_methods_run_in_a_graph_of_unknown_sizes(case):
+    import tensorflow as tf
+
+    layer, inputs = case.layer(), case.inputs()
+
+    def run(x, *memory):
+        outputs = [layer(x, *memory)]
+        if getattr(layer, "causal", "Decoder" in case.kind.__name__):
+            context = [layer.project_memory(m) for m in memory]
+            outputs.append(layer.step(x, layer.empty_cache(ops.shape(x)[0]), *context)[0])
+        return outputs
+
+    expected = layer(*inputs)
+    specs = [tf.TensorSpec([None, None, *x.shape[2:]], x.dtype) for x in inputs]
+    for output in tf.function(run, specs, autograph=False)(*inputs):
+        assert_close(output, expected)
 
 
 @each([case for case in CASES if not case.takes_memory])
@@ -168,7 +204,7 @@ def test_a_subclassed_model_builds_the_layer_and_hands_it_training(case):
     model, inputs = Mine(), case.inputs()
     output = model(inputs)
     assert_close(model(inputs, training=False), output, 0)
-    if case.kind is not layers.PositionEncoding:
+    if case.kind not in (layers.PositionEncoding, layers.Logits):
         assert_differs(model(inputs, training=True), output)
 
 
@@ -180,7 +216,9 @@ def test_mixed_precision_is_near_float32_and_has_finite_gradients(case, dtype, t
     mixed(*inputs)
     mixed.set_weights(full.get_weights())
     output = mixed(*inputs)
-    assert keras.backend.standardize_dtype(output.dtype) == dtype
+    assert keras.backend.standardize_dtype(output.dtype) == (
+        "float32" if case.kind is layers.Logits else dtype
+    )
     assert {weight.dtype for weight in mixed.weights} == {"float32"}
     assert_close(output, expected, tolerance)
     for gradient in gradients(lambda: mixed(*inputs), [], mixed.trainable_weights):

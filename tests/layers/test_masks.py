@@ -30,11 +30,13 @@ stack_options = st.fixed_dictionaries(
         "num_layers": st.integers(1, 2),
         "num_heads": st.integers(1, 3),
         "d_ff": st.just(8),
-        "key_dim": st.sampled_from([None, 4]),
+        "key_dim": st.sampled_from([2, 4]),
         "value_dim": st.sampled_from([None, 4]),
         "activation": st.sampled_from(["relu", "gelu"]),
         "gated": st.booleans(),
         "norm_first": st.booleans(),
+        "num_kv_heads": st.sampled_from([None, 1]),
+        "position_scheme": st.sampled_from([None, "rotary", "relative"]),
     }
 )
 causal_kinds = st.sampled_from(["encoder", "decoder", "decoder alone"])
@@ -103,6 +105,42 @@ def test_cached_steps_of_any_size_equal_one_full_call(kind, options, batch, chun
         output, cache = stack.step(chunk, cache, *context)
         outputs.append(output)
     assert_close(ops.concatenate(outputs, axis=1), stack(x, *memory))
+
+
+@pytest.mark.parametrize("scheme", [None, "rotary", "relative"])
+@pytest.mark.parametrize("kind", ["encoder", "decoder"])
+def test_prompts_padded_on_either_side_go_on_as_if_each_were_alone(kind, scheme):
+    options = BLOCK | {"num_layers": 2, "key_dim": 4, "position_scheme": scheme}
+    stack, memory = causal_stack(kind, options, batch=2)
+    x, mask = floats(2, 8, 6), np.array([[1, 0, 0, 1, 1, 1, 1, 1], [1, 1, 1, 0, 0, 1, 1, 1]], bool)
+    x[~mask] = 1e3
+    cache, context = stack.empty_cache(2), [stack.project_memory(m) for m in memory]
+    outputs = []
+    for start, stop in [(0, 1), (1, 5), (5, 6), (6, 8)]:
+        padding = {"mask": mask[:, start:stop]} if start == 1 else {}
+        output, cache = stack.step(x[:, start:stop], cache, *context, **padding)
+        outputs.append(array(output))
+    alone = stack(x[mask].reshape(2, 6, 6), *memory)
+    assert_close(np.hstack(outputs)[mask].reshape(2, 6, 6), alone)
+
+
+def test_a_row_that_starts_with_padding_is_read_in_one_step():
+    layer = layers.DecoderLayer(**BLOCK, cross_attention=False, position_scheme="relative")
+    x = floats(1, 5, 6)
+    expected = layer(x[:, 2:])
+    output, _ = layer.step(x, layer.empty_cache(1), mask=[[0, 0, 1, 1, 1]])
+    assert np.isfinite(array(output)).all()
+    assert_close(output[:, 2:], expected)
+
+
+@pytest.mark.parametrize("with_mask", [False, True])
+def test_a_step_keeps_the_structure_of_its_cache(with_mask):
+    stack, _ = causal_stack("encoder", BLOCK | {"num_layers": 1, "num_kv_heads": 1}, batch=2)
+    [empty] = cache = stack.empty_cache(2, masked=with_mask)
+    for mask in (np.ones((2, 1), bool) if with_mask else None, None):
+        _, cache = stack.step(floats(2, 1, 6), cache, mask=mask)
+        assert cache[0].keys() == empty.keys() == {"keys", "values", *["mask"] * with_mask}
+    assert tuple(cache[0]["keys"].shape) == (2, 1, 2, 3)
 
 
 def test_consecutive_rows_share_one_row_of_context():
