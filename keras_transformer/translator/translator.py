@@ -24,6 +24,7 @@ from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator import storage
 from keras_transformer.translator.attention import Attention
 from keras_transformer.translator.attention_graph import AttentionGraph
+from keras_transformer.translator.tracing import traced_property
 
 __all__ = ["Attention", "Translation", "Translator"]
 
@@ -196,17 +197,17 @@ class Translator:
         """Every head's weights for one segment and its translation, by default the best one."""
         return self._attention_graph.attention(text, translation)
 
-    @functools.cached_property
+    @traced_property
     def _sampling_graphs(self) -> Callable[[Sampling], SamplingGraph]:
         """From the sampling settings to their graph. The last few stay traced."""
         parts = (self.model, self.tokenizer, self.settings)
         return functools.lru_cache(maxsize=4)(functools.partial(SamplingGraph, *parts))
 
-    @functools.cached_property
+    @traced_property
     def _attention_graph(self) -> AttentionGraph:
         return AttentionGraph(self.model, self.tokenizer, self.settings)
 
-    @functools.cached_property
+    @traced_property
     def _signatures(self) -> Mapping[str, Any]:
         return TranslationGraph(self.model, self.tokenizer, self.settings).signatures
 
