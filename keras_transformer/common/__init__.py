@@ -1,10 +1,13 @@
 """Plumbing for the other packages, which import its modules one by one. None is public."""
 
 __all__ = [
+    "activations",
+    "adaptations",
     "charsets",
     "checks",
     "errors",
     "files",
+    "keras_internals",
     "languages",
     "messages",
     "old_paths",

@@ -1,6 +1,5 @@
 """The Transformer's layers, for use in any Keras model and on any backend."""
 
-from keras_transformer.layers import adaptations
 from keras_transformer.layers.attention import MultiHeadAttention
 from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.decoder import Decoder, DecoderLayer
@@ -22,6 +21,5 @@ __all__ = [
     "MultiHeadAttention",
     "PositionEncoding",
     "PositionalEmbedding",
-    "adaptations",
     "causal_mask",
 ]

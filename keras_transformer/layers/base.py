@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import keras
 
+from keras_transformer.common import adaptations
+from keras_transformer.common.keras_internals import sublayers
 from keras_transformer.common.tensors import Shape, Tensor
-from keras_transformer.layers import adaptations
-from keras_transformer.layers.internals import sublayers
 
 
 class Layer(keras.layers.Layer):

@@ -5,9 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_transformer.common.keras_internals import adding_weights, remove_weight
 from keras_transformer.common.tensors import Shape, Tensor
 from keras_transformer.layers.base import Layer, check_quantization
-from keras_transformer.layers.internals import adding_weights, remove_weight
 
 
 class MatrixLayer(Layer):

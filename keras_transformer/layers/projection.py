@@ -5,9 +5,9 @@ from typing import Any
 
 from keras import ops
 
+from keras_transformer.common.keras_internals import adding_weights
 from keras_transformer.common.tensors import Shape, Tensor
 from keras_transformer.layers.base import WeightedLayer
-from keras_transformer.layers.internals import adding_weights
 from keras_transformer.layers.matrix import MatrixLayer
 
 

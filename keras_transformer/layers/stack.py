@@ -4,9 +4,9 @@ from typing import Any
 
 from keras import ops
 
+from keras_transformer.common import adaptations
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Shape, Tensor
-from keras_transformer.layers import adaptations
 from keras_transformer.layers.base import Layer
 from keras_transformer.layers.block import Block
 from keras_transformer.layers.cache import Cache

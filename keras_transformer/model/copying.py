@@ -1,6 +1,6 @@
 """A copy of a model as it is stored and exported."""
 
-from keras_transformer.layers import adaptations
+from keras_transformer.common import adaptations
 from keras_transformer.model.transformer import Transformer
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import keras
 from keras import ops
 
+from keras_transformer.common import adaptations
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Tensor, register
 from keras_transformer.layers import (
@@ -15,7 +16,6 @@ from keras_transformer.layers import (
     Encoder,
     Logits,
     PositionalEmbedding,
-    adaptations,
     causal_mask,
 )
 from keras_transformer.model.token_model import TokenModel

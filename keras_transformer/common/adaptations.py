@@ -12,7 +12,7 @@ import numpy as np
 from keras import ops
 
 from keras_transformer.common.checks import check_above_zero, check_positive
-from keras_transformer.layers.internals import sublayers
+from keras_transformer.common.keras_internals import sublayers
 
 Adaptations: TypeAlias = dict[str, dict[str, Any]]
 
