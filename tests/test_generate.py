@@ -80,6 +80,7 @@ def test_the_graph_follows_the_weights_and_is_never_stored(tmp_path):
     model.save(tmp_path / "after.keras")
     assert len({file.stat().st_size for file in tmp_path.iterdir()}) == 1
 
+    assert keras.models.clone_model(model).count_params() == model.count_params()
     copy = pickle.loads(pickle.dumps(model))
     model.set_weights([weight * 1.5 for weight in model.get_weights()])
     assert not np.allclose(assert_scores_are_the_models(model), first)
