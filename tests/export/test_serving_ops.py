@@ -3,8 +3,11 @@
 import json
 from pathlib import Path
 
+import pytest
 import tensorflow as tf
 
+import keras_transformer as kt
+from keras_transformer.export import export_saved_model
 from tests.export.graphs import FACTS, SERVING_OPS, meta_graph, nodes_of, unknown_to_the_server
 
 
@@ -39,3 +42,14 @@ def test_whatever_a_newer_release_might_write_is_noticed(exported):
         "Reshape's inputs",
         "the graph's version",
     }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scheme", ["rotary", "relative"])
+def test_the_server_knows_the_ops_of_the_layers_options(scheme, tmp_path):
+    sizes = {"num_layers": 1, "d_model": 16, "num_heads": 4, "d_ff": 16, "num_kv_heads": 2}
+    model = kt.Transformer(
+        20, **sizes, norm="rms", gated=True, activation="silu", position_scheme=scheme
+    )
+    version = export_saved_model(model, tmp_path, start_id=2, end_id=3)
+    assert unknown_to_the_server(meta_graph(version)) == set()
