@@ -34,6 +34,7 @@ def test_the_translator_learns(size, measure, bound):
     assert run("translation", **size)[measure] > bound
 
 
+@pytest.mark.slow
 @sizes({"sentences": 1500, "epochs": 3}, 0.3, 0.9)
 def test_the_export_of_a_model_on_text_vectorization_translates(size, bound, tmp_path):
     result = run("own_tokenizer", base_path=tmp_path, **size)
