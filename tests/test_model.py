@@ -228,6 +228,11 @@ def test_the_names_and_shapes_of_stored_weights_stay_as_they_are(models, name, t
     assert stored_shapes(tmp_path / "model.keras") == pinned.read_text().splitlines()
 
 
+def test_weights_are_listed_in_the_order_that_set_weights_has_always_taken(models):
+    parts = dict.fromkeys(weight.path.partition("/")[0] for weight in models["varied"].weights)
+    assert list(parts) == ["source_embedding", "target_embedding", "encoder", "decoder", "logits"]
+
+
 LOAD_IN_A_NEW_PROCESS = """
 import json, sys
 import keras, numpy as np

@@ -123,6 +123,13 @@ class PositionalEmbedding(MatrixLayer):
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor = None) -> Tensor:
         return ops.not_equal(inputs, 0) if self.mask_zero else previous_mask
 
+    def compute_output_spec(
+        self, inputs: Tensor, positions: Tensor = None, training: bool | None = None
+    ) -> keras.KerasTensor:
+        self._check_shape("inputs", inputs, "batch, length", (None, None))
+        x = keras.KerasTensor(self.compute_output_shape(inputs.shape), self.compute_dtype)
+        return self.position_encoding.compute_output_spec(x, positions) if self.add_positions else x
+
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*inputs_shape, self.d_model)
 

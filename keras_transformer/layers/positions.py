@@ -70,13 +70,12 @@ class PositionEncoding(Layer):
         self._restore_adaptations()
 
     def call(self, inputs: Tensor, positions: Tensor = None) -> Tensor:
-        self._check_shape("inputs", inputs, "batch, length, width", (None, None, self._width))
+        positions = None if positions is None else ops.convert_to_tensor(positions)
+        self._check_arguments(inputs, positions)
         if positions is None:
-            self._check_length(inputs.shape[1])
             positions = ops.arange(ops.shape(inputs)[1], dtype="int32")
         else:
-            positions = ops.convert_to_tensor(positions)
-            self._check_positions(positions, tuple(inputs.shape[:2]))
+            self._check_range(positions)
         encoding = self._look_up(positions) if self.learned else self._sinusoids(positions)
         return ops.cast(inputs, self.compute_dtype) + ops.cast(encoding, self.compute_dtype)
 
@@ -94,17 +93,20 @@ class PositionEncoding(Layer):
         with keras.name_scope(f"learned_positions_end_at_max_length_{self.max_length}"):
             return ops.take(self.table, ops.cast(positions, "int32"), axis=0)
 
-    def _check_length(self, length: Any) -> None:
-        if self.max_length is not None and isinstance(length, int) and length > self.max_length:
-            raise ValueError(
-                f"Learned positions end at max_length={self.max_length}. "
-                f"Received a sequence of length {length}."
-            )
+    def _check_arguments(self, inputs: Tensor, positions: Tensor) -> None:
+        self._check_shape("inputs", inputs, "batch, length, width", (None, None, self._width))
+        batch, length, _ = inputs.shape
+        if positions is None:
+            if self.max_length is not None and isinstance(length, int) and length > self.max_length:
+                raise ValueError(
+                    f"Learned positions end at max_length={self.max_length}. "
+                    f"Received a sequence of length {length}."
+                )
+        elif rank := len(getattr(positions, "shape", ())):
+            axes, expected = "length" if rank == 1 else "batch, length", (batch, length)[-rank:]
+            self._check_shape("positions", positions, axes, expected, broadcasts=True)
 
-    def _check_positions(self, positions: Tensor, expected: Shape) -> None:
-        if rank := len(positions.shape):
-            axes = "length" if rank == 1 else "batch, length"
-            self._check_shape("positions", positions, axes, expected[-rank:], broadcasts=True)
+    def _check_range(self, positions: Tensor) -> None:
         if self.max_length is None:
             return
         try:
@@ -116,6 +118,11 @@ class PositionEncoding(Layer):
                 f"Learned positions start at 0 and end before max_length={self.max_length}. "
                 f"Received position {strays[0]}."
             )
+
+    def compute_output_spec(self, inputs: Tensor, positions: Tensor = None) -> keras.KerasTensor:
+        # Not by tracing `call`: PyTorch would put in a length of its own, perhaps above the limit.
+        self._check_arguments(inputs, positions)
+        return keras.KerasTensor(inputs.shape, self.compute_dtype)
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return tuple(inputs_shape)

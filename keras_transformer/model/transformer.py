@@ -114,36 +114,38 @@ class Transformer(TokenModel):
         half_glorot = keras.initializers.VarianceScaling(0.5, "fan_avg", "uniform")
         options = {"kernel_initializer": half_glorot, **options}
         options |= {"num_heads": num_heads, "d_ff": d_ff, "dropout": dropout, "dtype": dtype}
-        self.source_embedding = self.target_embedding = embedding(
+        source_embedding = target_embedding = embedding(
             "embedding" if share_embeddings else "source_embedding",
             vocab_size,
             pretrained_embeddings,
         )
         if not share_embeddings:
-            self.target_embedding = embedding(
+            target_embedding = embedding(
                 "target_embedding",
                 target_vocab_size or vocab_size,
                 None if target_vocab_size else pretrained_embeddings,
             )
-        self.encoder = Encoder(
-            num_layers=num_layers, causal=causal_encoder, name="encoder", **options
-        )
-        self.decoder = Decoder(
+        encoder = Encoder(num_layers=num_layers, causal=causal_encoder, name="encoder", **options)
+        decoder = Decoder(
             num_layers=num_layers if num_decoder_layers is None else num_decoder_layers,
             name="decoder",
             **options,
         )
-        self.logits = Logits(
-            self.target_embedding, tied=tie_output, use_bias=output_bias, name="logits", dtype=dtype
+        head = Logits(
+            target_embedding, tied=tie_output, use_bias=output_bias, name="logits", dtype=dtype
         )
+        # Keras lists weights in this order. PyTorch takes no bare layer before `super().__init__`.
+        self._parts = [source_embedding, target_embedding, encoder, decoder, head]
 
         inputs = {side: keras.Input((None,), dtype="int32", name=side) for side in _SIDES}
-        memory = self.encoder(self.source_embedding(inputs["source"]))
-        logits = self.logits(self.decoder(self.target_embedding(inputs["target"]), memory))
+        memory = encoder(source_embedding(inputs["source"]))
+        logits = head(decoder(target_embedding(inputs["target"]), memory))
         # `Softmax()(model.output)` would lay a (batch, length) mask along the vocabulary. Keras has
         # no public way to mask one symbolic tensor; a call's logits keep the mask that losses read.
         logits._keras_mask = ops.expand_dims(logits._keras_mask, -1)
         super().__init__(inputs=inputs, outputs=logits, name=name, trainable=trainable)
+        self.source_embedding, self.target_embedding = source_embedding, target_embedding
+        self.encoder, self.decoder, self.logits = encoder, decoder, head
         self.dtype_policy = self.encoder.dtype_policy  # `compile` reads it, to scale the loss.
 
     @classmethod

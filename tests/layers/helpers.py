@@ -69,7 +69,7 @@ def gradients(function, inputs, variables):
 
     def loss(*tensors):
         output = ops.cast(function(*tensors), "float32")
-        return ops.sum(output * floats(*output.shape, seed=99)) / output.shape[-1]
+        return ops.sum(ops.multiply(output, floats(*output.shape, seed=99))) / output.shape[-1]
 
     inputs = [ops.convert_to_tensor(x) for x in inputs]
     if ON_TENSORFLOW:

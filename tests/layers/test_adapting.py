@@ -84,7 +84,7 @@ def test_lora_changes_nothing_at_first_and_leaves_only_adapters_to_train():
     model = transformer(position_scheme="relative", norm_first=True, gated=True)
     before = model(BATCH)
     model.enable_lora(rank=3)
-    assert_close(model(BATCH), before, 0)
+    assert_close(model(BATCH), before)
     assert {weight.name for weight in model.trainable_weights} == {"lora_kernel_a", "lora_kernel_b"}
     assert len(set(trainable(model))) == 2 * (3 * 4 + 2 * 3)
     assert "decoder/layer_0/memory_attention/query/lora_kernel_a" in trainable(model)

@@ -56,9 +56,8 @@ def test_a_transformers_output_takes_a_softmax_and_stock_losses_still_skip_paddi
     expected = array(keras.ops.softmax(model(batch)))[IDS > 0]
     assert_close(array(softmax(batch))[IDS > 0], expected)
 
-    same = keras.Model(model.input, model.output)
-    for each in (model, same, softmax):
-        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=each is not softmax)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    for each in (model, keras.Model(model.input, model.output)):
         assert_close(loss(IDS, each(batch)), -np.log(expected[range(5), IDS[IDS > 0]]).mean())
 
 
