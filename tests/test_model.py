@@ -204,7 +204,7 @@ def test_wrong_arguments_are_named():
 
 
 def test_the_docstring_example_holds():
-    results = doctest.testmod(kt.model)
+    results = doctest.testmod(sys.modules[kt.Transformer.__module__])
     assert results.attempted
     assert not results.failed
 
