@@ -131,7 +131,8 @@ def _rest_sample(rows: list[Any], served: Outputs) -> dict[str, Any]:
 
 def _score_as_own_translation(translator: Translator, text: str) -> float:
     tokenizer = translator.tokenizer
-    source = [*tokenizer.encode(text), tokenizer.source.end_id]
+    prefix = tokenizer.source.encode_prefix(translator.settings.source_prefix)
+    source = [*prefix, *tokenizer.encode(text), tokenizer.source.end_id]
     target = [tokenizer.start_id, *tokenizer.encode(text, side="target"), tokenizer.end_id]
     return _live_score(translator.model, source, target, translator.settings.length_penalty)
 

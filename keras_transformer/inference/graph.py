@@ -8,11 +8,12 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import Hypotheses, TokenRules, beam_search, score_labels
 from keras_transformer.inference.pieces import cut_to_limit, map_in_batches, padded, row_lengths
 from keras_transformer.inference.settings import TranslationSettings
 from keras_transformer.model import Transformer
-from keras_transformer.text.cleaning import clean, plain_spaces, valid_utf8
+from keras_transformer.text.cleaning import clean, has_letters, one_line, plain_spaces, valid_utf8
 from keras_transformer.text.sentences import join_sentences, line_breaks, split_sentences
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -20,6 +21,7 @@ Outputs = dict[str, tf.Tensor]
 
 NO_SCORE = -1e9  # Of a refused row or an empty n-best place. JSON has no infinity.
 
+_WIDE_BEAM = 8  # Past this, batches shrink as the beam grows, so that memory stays bounded.
 _UNEQUAL = "Both inputs must have the same number of rows."
 
 SIGNATURE_INPUTS = {
@@ -50,9 +52,14 @@ class TranslationGraph:
             blank_ids=target.blank_ids,
             suffix_ids=target.suffix_ids,
         )
+        self.source_prefix = tokenizer.source.encode_prefix(settings.source_prefix)
         # One position is taken by the start or the end token.
         positions = model.target_embedding.position_encoding.max_length or 2**30
-        self.max_source_tokens = min(settings.max_tokens, positions - 1)
+        self.max_source_tokens = min(settings.max_tokens, positions - 1 - len(self.source_prefix))
+        if self.max_source_tokens < 2:
+            raise InputError(
+                f"`source_prefix` leaves no room in the model's {positions} positions."
+            )
         self.max_target_tokens = min(self.max_source_tokens + settings.extra_length, positions - 1)
 
         ids = tf.RaggedTensorSpec([None, None], tf.int32)
@@ -68,6 +75,8 @@ class TranslationGraph:
         }
 
     def serving_default(self, text: tf.Tensor) -> Outputs:
+        if not self.settings.split_sentences:
+            return self.segments(text)
         text, refused = self._admit(text)
         text, tags = self.tokenizer.source.remove_tags(text)
         pieces = split_sentences(clean(text), self.settings.abbreviations)
@@ -91,23 +100,25 @@ class TranslationGraph:
         }
 
     def nbest(self, text: tf.Tensor) -> Outputs:
-        source, prefix, refused = self._encode_pair(text, tf.fill(tf.shape(text), ""))
+        source, prefix, copies, refused = self._encode_start(text, tf.fill(tf.shape(text), ""))
         n_best = self.settings.n_best or self.settings.beam_size
         translations, scores, unfinished = self._search(source, prefix, n_best)
         return {
-            "translations": translations[:, :n_best],
+            "translations": tf.concat(
+                [translations[:, :1] + copies[:, None], translations[:, 1:n_best]], axis=1
+            ),
             "scores": _finite(scores[:, :n_best], refused[:, None]),
             "status": _status(tf.reduce_any(unfinished[:, :n_best], axis=1), refused),
         }
 
     def complete(self, text: tf.Tensor, prefix: tf.Tensor) -> Outputs:
-        source, prefix_ids, refused = self._encode_pair(text, prefix)
+        source, prefix_ids, copies, refused = self._encode_start(text, prefix)
         translations, scores, unfinished = self._search(source, prefix_ids, 1)
         # With a blank source there is no search, and nothing to add to the prefix.
         searched = row_lengths(source) > 0
         return {
             "translation": tf.where(
-                searched, translations[:, 0], self.tokenizer.target.decode(prefix_ids)
+                searched, translations[:, 0], self.tokenizer.target.decode(prefix_ids) + copies
             ),
             "score": _finite(scores[:, 0], refused),
             "status": _status(unfinished[:, 0], refused),
@@ -154,13 +165,26 @@ class TranslationGraph:
         refused |= row_lengths(target) > self.max_target_tokens
         return _emptied(source, refused), _emptied(target, refused), refused
 
+    def _encode_start(
+        self, text: tf.Tensor, prefix: tf.Tensor
+    ) -> tuple[tf.RaggedTensor, tf.RaggedTensor, tf.Tensor, tf.Tensor]:
+        """As `_admit_pair`, with the copies that take a search's place where no prefix is given."""
+        source, prefix_ids, refused = self._encode_pair(text, prefix)
+        words, _ = self.tokenizer.source.remove_tags(tf.where(refused, "", text))
+        copied = self._is_copied(words) & tf.equal(row_lengths(prefix_ids), 0)
+        return _emptied(source, copied), prefix_ids, one_line(tf.where(copied, words, "")), refused
+
+    def _is_copied(self, segments: tf.Tensor) -> tf.Tensor:
+        return ~has_letters(segments) & self.settings.copy_without_letters
+
     def _translate(
         self, segments: tf.Tensor, tags: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Each segment's translation, its score, and whether it is unfinished."""
         vocabulary = self.tokenizer.source
         limit = self.max_source_tokens - bool(vocabulary.tag_ids)
-        ids = vocabulary.encode_words(plain_spaces(segments))
+        copied = self._is_copied(segments)
+        ids = vocabulary.encode_words(plain_spaces(tf.where(copied, "", segments)))
         parts, splits = cut_to_limit(ids, limit, vocabulary)
         parts = vocabulary.add_tags(
             parts, tf.gather(tags, tf.ragged.row_splits_to_segment_ids(splits))
@@ -170,7 +194,8 @@ class TranslationGraph:
             tf.RaggedTensor.from_row_splits(result[:, 0], splits, validate=False)
             for result in self._search(parts, no_prefix, 1)
         )
-        return join_sentences(translations), tf.reduce_sum(scores, 1), tf.reduce_any(unfinished, 1)
+        texts = tf.where(copied, one_line(segments), join_sentences(translations))
+        return texts, tf.reduce_sum(scores, 1), tf.reduce_any(unfinished, 1)
 
     def _search_all(
         self, source: tf.RaggedTensor, prefix: tf.RaggedTensor, n_best: tf.Tensor
@@ -194,10 +219,12 @@ class TranslationGraph:
         blank = (tf.fill(shape, ""), blank_scores, tf.fill(shape, False))
         # A long prefix makes a row as costly as a long source does.
         costs = tf.where(lengths > 0, tf.maximum(lengths, row_lengths(prefix)), 0)
-        return self._in_batches(search_rows, costs, blank)
+        return self._in_batches(search_rows, costs, blank, -(-beam_size // _WIDE_BEAM))
 
-    def _in_batches(self, function: Callable[..., Any], lengths: tf.Tensor, defaults: Any) -> Any:
-        tokens, parallel = self.settings.tokens_per_batch, self.settings.parallel_batches
+    def _in_batches(
+        self, function: Callable[..., Any], lengths: tf.Tensor, defaults: Any, weight: int = 1
+    ) -> Any:
+        tokens, parallel = self.settings.tokens_per_batch // weight, self.settings.parallel_batches
         return map_in_batches(function, lengths, tokens, defaults, parallel)
 
     def _decode(
@@ -212,10 +239,12 @@ class TranslationGraph:
             length_penalty=self.settings.length_penalty,
             n_best=n_best,
             prefix=prefix,
+            stopping=self.settings.stopping,
         )
 
     def _source(self, ids: tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor:
-        return padded(ids, rows, end_id=self.tokenizer.source.end_id)
+        prefix = tf.tile(tf.constant([self.source_prefix], tf.int32), [tf.size(rows), 1])
+        return tf.concat([prefix, padded(ids, rows, end_id=self.tokenizer.source.end_id)], axis=1)
 
 
 def _function(method: Callable[..., Any], inputs: list[Any]) -> Any:

@@ -1,6 +1,6 @@
 """How a translator splits text and searches."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import Field, PositiveInt
@@ -32,11 +32,17 @@ class TranslationSettings(Settings):
         tokens_per_batch: About how many source tokens are worked on at once; it bounds memory.
         parallel_batches: How many batches share those tokens, and run at once on a CPU's cores.
         abbreviations: Words whose full stop ends no sentence, as written or capitalised.
+        stopping: "exact" searches until no live hypothesis could win. "early" stops once none
+            would win if it ended now, which takes fewer steps.
+        source_prefix: Words that the model expects before each sentence, such as T5's task.
+        split_sentences: False takes each text whole, for a task such as summarising.
+        copy_without_letters: Whether a segment that has no letter, such as "👍" or "12:30", is its
+            own translation. A model would invent words for it.
     """
 
-    beam_size: PositiveInt = 4
+    beam_size: int = Field(default=4, ge=1, le=1024)
     length_penalty: float = Field(default=0.6, ge=0, le=10)
-    extra_length: int = Field(default=50, ge=0, le=_MOST)
+    extra_length: int = Field(default=50, ge=0, le=100_000)
     n_best: PositiveInt | None = None
     max_tokens: int = Field(default=256, ge=4, le=_MOST)
     max_characters: int = Field(default=10_000, ge=1, le=_MOST)
@@ -45,6 +51,10 @@ class TranslationSettings(Settings):
     abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
         _ABBREVIATIONS.split()
     )
+    stopping: Literal["exact", "early"] = "exact"
+    source_prefix: str = Field(default="", max_length=1000)
+    split_sentences: bool = True
+    copy_without_letters: bool = True
 
     @pydantic.model_validator(mode="after")
     def _n_best_fits_the_beam(self) -> Self:

@@ -40,6 +40,10 @@ def one_line(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(text, r"^\pZ+|\pZ+$", "")
 
 
+def has_letters(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_full_match(valid_utf8(text), r"(?s).*\pL.*")
+
+
 def plain_spaces(source: tf.Tensor) -> tf.Tensor:
     """A target may need its no-break spaces. In a source they would only hide the words."""
     return tf.strings.regex_replace(valid_utf8(source), r"\p{Zs}", " ")

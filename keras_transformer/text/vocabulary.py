@@ -12,7 +12,7 @@ import tensorflow as tf
 import tensorflow_text
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.text.cleaning import as_strings, clean, one_line
+from keras_transformer.text.cleaning import as_strings, clean, one_line, plain_spaces
 
 _WORD_MARK = "▁"
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -105,6 +105,12 @@ class Vocabulary:
         """A string vector as ids, without start and end tokens."""
         text, tags = self.remove_tags(text)
         return self.add_tags(self.encode_words(text), tags)
+
+    def encode_prefix(self, prefix: str) -> list[int]:
+        """The ids of words that stand before every text."""
+        with tf.init_scope():  # A language tag counts only before text, so it is given some.
+            whole, rest = self.encode(plain_spaces(as_strings([f"{prefix} .", "."]))).to_list()
+        return whole[: -len(rest)]
 
     def encode_words(self, text: tf.Tensor) -> tf.RaggedTensor:
         ids = self.splitter.tokenize(one_line(text))

@@ -31,7 +31,7 @@ class AttentionGraph(TranslationGraph):
     def attention(self, text: str, translation: str | None) -> Attention:
         source = self._encoded("text", text, self.tokenizer.source, self.max_source_tokens)
         limit = min(len(source) + self.settings.extra_length, self.max_target_tokens)
-        source.append(self.tokenizer.source.end_id)
+        source = [*self.source_prefix, *source, self.tokenizer.source.end_id]
         if translation is None:
             target = [i for i in self._best_ids([source], [limit]).numpy().tolist() if i]
         else:

@@ -38,6 +38,7 @@ class Batches:
         pack: False gives one pair a row and no segments, for a model of your own.
         fixed_shape: Whether to pad so that batches have one shape or very few, as XLA needs.
         cache: A folder in which the tokenised corpus is kept, and found again if nothing changed.
+        source_prefix: Words to put before each source: the translator's setting of that name.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Batches:
         pack: bool = True,
         fixed_shape: bool = False,
         cache: str | os.PathLike[str] | None = None,
+        source_prefix: str = "",
     ) -> None:
         check_positive(tokens_per_batch=tokens_per_batch, max_length=max_length)
         if max_length > MAX_LENGTH or seed < 0:
@@ -60,9 +62,8 @@ class Batches:
                 f"Received max_length={max_length} and seed={seed}."
             )
         if not isinstance(pairs, TokenCache):
-            pairs = TokenCache.build(
-                pairs, tokenizer, max_length, None if cache is None else Path(cache)
-            )
+            folder = None if cache is None else Path(cache)
+            pairs = TokenCache.build(pairs, tokenizer, max_length, folder, None, source_prefix)
         self._pairs, self._tokenizer = pairs, tokenizer
         self._shuffle, self._seed, self._pack, self._fixed_shape = shuffle, seed, pack, fixed_shape
         self._sizes = pairs.lengths.max(axis=1) + 1  # With the start or the end token.

@@ -20,6 +20,7 @@ from keras_transformer.common.errors import InputError, naming
 from keras_transformer.common.files import read_versioned, write_versioned
 from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training.data.unwritable import UnwritableTargets
 
 logger = logging.getLogger(__name__)
 
@@ -61,17 +62,19 @@ class TokenCache:
         max_length: int,
         folder: Path | None = None,
         digest: str | None = None,
+        source_prefix: str = "",
     ) -> Self:
         """Tokenises `pairs` into `folder`, unless it holds them already.
 
         With no folder, a temporary one lasts as long as the cache. A `digest` that stands for the
         pairs saves reading them to compare.
         """
+        prefix = tokenizer.source.encode_prefix(source_prefix)
         if folder is None:
             temporary = Path(tempfile.mkdtemp(prefix="keras-transformer-"))
             with contextlib.ExitStack() as cleanup:
                 cleanup.callback(shutil.rmtree, temporary, ignore_errors=True)
-                _write(pairs, tokenizer, max_length, temporary, key=None)
+                _write(pairs, tokenizer, prefix, max_length, temporary, key=None)
                 cache = cls(temporary)
                 weakref.finalize(cache, cleanup.pop_all().close)
             return cache
@@ -80,10 +83,11 @@ class TokenCache:
             key = None
             if not isinstance(pairs, Iterator):  # An iterator cannot be read once more to compare.
                 key = f"{digest or digest_of(pairs)} {tokenizer.fingerprint()} {max_length}"
+                key += f" {prefix}" if prefix else ""
                 with contextlib.suppress(OSError, LookupError, ValueError):
                     if (cache := cls(folder)).key == key:
                         return cache
-            _write(pairs, tokenizer, max_length, folder, key)
+            _write(pairs, tokenizer, prefix, max_length, folder, key)
             return cls(folder)
 
     def __len__(self) -> int:
@@ -134,13 +138,19 @@ def _chunks(pairs: Any) -> Iterator[list[tuple[str, str]]]:
 
 
 def _write(
-    pairs: Any, tokenizer: Tokenizer, max_length: int, folder: Path, key: str | None
+    pairs: Any,
+    tokenizer: Tokenizer,
+    prefix: list[int],
+    max_length: int,
+    folder: Path,
+    key: str | None,
 ) -> None:
     (folder / "cache.json").unlink(missing_ok=True)  # Written last: it says that the rest is whole.
     fits_short = max(tokenizer.vocab_size, tokenizer.target_vocab_size) <= 2**16
     id_type = np.dtype("<u2" if fits_short else "<u4")
     fingerprint = hashlib.sha256()
     kept = empty = too_long = 0
+    unwritable = UnwritableTargets(tokenizer.target)
     for name in ("ids.bin", "lengths.bin"):
         (folder / name).unlink(missing_ok=True)  # Whoever still reads the old file keeps it.
     with (
@@ -152,9 +162,13 @@ def _write(
             source = tokenizer.source.encode(plain_spaces(as_strings([pair[0] for pair in chunk])))
             target = tokenizer.target.encode(as_strings([pair[1] for pair in chunk]))
             lengths = np.stack([source.row_lengths(), target.row_lengths()], axis=1)
-            is_empty, is_long = lengths.min(axis=1) == 0, lengths.max(axis=1) > max_length
+            is_empty = lengths.min(axis=1) == 0
+            lengths[:, 0] += len(prefix)
+            is_long = lengths.max(axis=1) > max_length
+            prefixes = np.tile(np.array(prefix, np.int32), (len(chunk), 1))
+            unwritable.add([pair[1] for pair in chunk], target)
             keep = ~(is_empty | is_long)
-            ids = tf.concat([source, target], axis=1).values.numpy()[
+            ids = tf.concat([prefixes, source, target], axis=1).values.numpy()[
                 keep.repeat(lengths.sum(axis=1))
             ]
             for file, array in (
@@ -166,6 +180,7 @@ def _write(
             kept += int(keep.sum())
             empty += int(is_empty.sum())
             too_long += int((is_long & ~is_empty).sum())
+    unwritable.warn_if_many()
     if empty or too_long:
         logger.warning(
             f"Left out {too_long:,} pairs of more than {max_length} tokens and {empty:,} with an "

@@ -129,8 +129,7 @@ class RunFolder:
         refused = [
             f"{key} was {before.get(key)} and is now {value}"
             for key, value in now.items()
-            if value != before.get(key)
-            and not f"{key}.".startswith(tuple(f"{k}." for k in _MAY_CHANGE))
+            if value != before.get(key) and not _may_change(key)
         ]
         if refused:
             raise InputError(
@@ -173,6 +172,11 @@ class RunFolder:
     @property
     def _how_to_fine_tune(self) -> str:
         return f"To fine-tune its model in another folder, use `train --from {self.path}`."
+
+
+def _may_change(key: str) -> bool:
+    is_listed = f"{key}.".startswith(tuple(f"{listed}." for listed in _MAY_CHANGE))
+    return is_listed and key != "translation.source_prefix"  # That is part of the training data.
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
