@@ -1,5 +1,6 @@
 """The same weights as a CTranslate2 model, with the tokenizer beside them."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any, Literal
@@ -7,22 +8,27 @@ from typing import Any, Literal
 import keras
 import numpy as np
 
+from keras_transformer.common.activations import gelu_tanh
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import new_folder
 from keras_transformer.layers import FeedForward, MultiHeadAttention, PositionalEmbedding
-from keras_transformer.model import Transformer
+from keras_transformer.model import Transformer, plain_copy
 from keras_transformer.text.vocabulary import Vocabulary
 from keras_transformer.translator import Translator, storage
 
 __all__ = ["export_ctranslate2"]
 
+logger = logging.getLogger(__name__)
+
 _ACTIVATIONS = {
     keras.activations.relu: "RELU",
     keras.activations.gelu: "GELU",
+    gelu_tanh: "GELUTanh",
     keras.activations.silu: "SWISH",
     keras.activations.tanh: "Tanh",
     keras.activations.sigmoid: "Sigmoid",
 }
+_Linear = list[np.ndarray]  # A kernel, and its bias if it has one.
 _LEAST_POSITIONS = 1024  # CTranslate2's default `max_input_length`.
 
 
@@ -48,6 +54,8 @@ def export_ctranslate2(
         spec.optimize(quantization=quantize)
         translator.tokenizer.save(folder / storage.TOKENIZER)
         spec.save(str(folder))
+    if prefix := translator.settings.source_prefix:
+        logger.warning(f"CTranslate2 adds no prefix: put {prefix!r} before each sentence.")
     return Path(out)
 
 
@@ -77,7 +85,8 @@ def _specification(translator: Translator) -> Any:
             "This export needs CTranslate2: pip install 'keras-transformer-nmt[ctranslate2]'"
         ) from error
 
-    model, tokenizer, settings = translator.model, translator.tokenizer, translator.settings
+    model = plain_copy(translator.model)
+    tokenizer, settings = translator.tokenizer, translator.settings
     block = model.encoder.blocks[0]
     options = {
         "num_heads": block.num_heads,
@@ -85,7 +94,15 @@ def _specification(translator: Translator) -> Any:
         "pre_norm": block.norm_first,
         "activation": specs.Activation[_ACTIVATIONS[block.activation]],
         "ffn_glu": block.gated,
+        "rms_norm": block.norm == "rms",
+        "relative_attention_bias": block.position_scheme == "relative",
     }
+    if block.position_scheme == "rotary":
+        options |= {
+            "rotary_dim": block.self_attention.key_dim,
+            "rotary_base": block.rotary_base,
+            "rotary_interleave": block.rotary_layout == "interleaved",
+        }
     encoder = specs.TransformerEncoderSpec(model.encoder.num_layers, **options)
     decoder = specs.TransformerDecoderSpec(model.decoder.num_layers, **options)
     positions = max(settings.max_tokens + settings.extra_length + 1, _LEAST_POSITIONS)
@@ -117,45 +134,72 @@ def _pieces(vocabulary: Vocabulary, embedding: PositionalEmbedding) -> list[str]
 
 def _set_stack(spec: Any, stack: Any, embedding: PositionalEmbedding, positions: int) -> None:
     spec.scale_embeddings = embedding.scale
-    # CTranslate2's own sinusoids are not the paper's, so it gets a table of them.
-    encoding = embedding.position_encoding
-    zeros = keras.ops.zeros((1, encoding.max_length or positions, embedding.d_model))
-    spec.position_encodings.encodings = _array(encoding(zeros))[0]
+    if hasattr(spec, "position_encodings"):
+        # CTranslate2's own sinusoids are not the paper's, so it gets a table of them.
+        encoding = embedding.position_encoding
+        zeros = keras.ops.zeros((1, encoding.max_length or positions, embedding.d_model))
+        is_absolute = stack.blocks[0].position_scheme is None
+        spec.position_encodings.encodings = _array(encoding(zeros) if is_absolute else zeros)[0]
     if stack.blocks[0].norm_first:
         _set_norm(spec.layer_norm, stack.final_norm)
     for layer, block in zip(spec.layer, stack.blocks, strict=True):
-        query, key, value, output = _projections(block.self_attention)
-        _set_linears(layer.self_attention.linear, [query, key, value], [output])
-        _set_norm(layer.self_attention.layer_norm, block.self_attention_residual.norm)
+        _set_attention(layer.self_attention, block.self_attention, block.self_attention_residual)
+        if block.position_scheme == "relative":
+            layer.self_attention.relative_attention_bias = _array(stack.relative_bias.table)
+            distance = np.int32(block.relative_max_distance)
+            layer.self_attention.relative_attention_max_distance = distance
         if hasattr(layer, "attention"):
-            query, key, value, output = _projections(block.memory_attention)
-            _set_linears(layer.attention.linear, [query], [key, value], [output])
-            _set_norm(layer.attention.layer_norm, block.memory_attention_residual.norm)
+            _set_attention(layer.attention, block.memory_attention, block.memory_attention_residual)
         _set_feed_forward(layer.ffn, block.feed_forward)
         _set_norm(layer.ffn.layer_norm, block.feed_forward_residual.norm)
 
 
+def _set_attention(spec: Any, attention: MultiHeadAttention, residual: keras.Layer) -> None:
+    def into_heads(projection: keras.Layer) -> _Linear:
+        """A head that a group shares is repeated for each of its members."""
+        return [
+            np.repeat(weight, attention.num_heads // weight.shape[-2], axis=-2).reshape(
+                *weight.shape[:-2], -1
+            )
+            for weight in _weights(projection)
+        ]
+
+    query, key, value = (
+        into_heads(getattr(attention, f"{name}_projection")) for name in ("query", "key", "value")
+    )
+    groups = [[query, key, value]] if len(spec.linear) == 2 else [[query], [key, value]]
+    for linear, group in zip(
+        spec.linear, [*groups, [_weights(attention.output_projection)]], strict=True
+    ):
+        _set_linear(linear, *group)
+    spec.queries_scale = float(attention.attention_scale)
+    _set_norm(spec.layer_norm, residual.norm)
+
+
 def _set_feed_forward(spec: Any, layer: FeedForward) -> None:
-    _set_linears([spec.linear_0, spec.linear_1], [layer.inner], [layer.outer])
+    _set_linear(spec.linear_0, _weights(layer.inner))
+    _set_linear(spec.linear_1, _weights(layer.outer))
     if layer.gated:
-        _set_linears([spec.linear_0_noact], [layer.linear])
+        _set_linear(spec.linear_0_noact, _weights(layer.linear))
 
 
-def _projections(attention: MultiHeadAttention) -> list[keras.Layer]:
-    return [getattr(attention, f"{n}_projection") for n in ("query", "key", "value", "output")]
+def _weights(layer: keras.Layer) -> _Linear:
+    return [_array(weight) for weight in layer.weights]
 
 
-def _set_linears(specs: list[Any], *groups: list[keras.Layer]) -> None:
-    """Fuses each group of projections into one matrix, (outputs, inputs)."""
-    for spec, group in zip(specs, groups, strict=True):
-        biases = [_array(layer.bias).ravel() for layer in group]
-        kernels = [_array(layer.kernel).reshape(-1, biases[0].size).T for layer in group]
-        spec.weight = np.ascontiguousarray(np.concatenate(kernels))
-        spec.bias = np.concatenate(biases)
+def _set_linear(spec: Any, *maps: _Linear) -> None:
+    """Fuses maps of one input into a matrix, (outputs, inputs)."""
+    kernel, *bias = (np.concatenate(parts, axis=-1) for parts in zip(*maps, strict=True))
+    spec.weight = np.ascontiguousarray(kernel.reshape(-1, kernel.shape[-1]).T)
+    if bias:
+        spec.bias = bias[0]
 
 
-def _set_norm(spec: Any, norm: keras.layers.LayerNormalization) -> None:
-    spec.gamma, spec.beta = _array(norm.gamma), _array(norm.beta)
+def _set_norm(spec: Any, norm: keras.Layer) -> None:
+    spec.gamma = _array(norm.gamma)
+    if hasattr(spec, "beta"):
+        beta = getattr(norm, "beta", None)
+        spec.beta = np.zeros_like(spec.gamma) if beta is None else _array(beta)
 
 
 def _array(tensor: Any) -> np.ndarray:

@@ -51,6 +51,10 @@ def test_int8_is_smaller_translates_alike_and_leaves_our_weights(translator, pai
         {"share_embeddings": False, "tie_output": False, "output_bias": True, "activation": "gelu"},
         {"learned_positions": True, "max_length": 40, "scale_embeddings": False},
         {"position_layout": "halves", "activation": "sigmoid"},
+        {"position_scheme": "relative", "relative_buckets": 8, "relative_max_distance": 6}
+        | {"norm": "rms", "norm_first": True, "use_bias": False, "attention_scale": 1.0},
+        {"position_scheme": "rotary", "rotary_base": 50.0, "activation": "gelu_tanh"},
+        {"num_kv_heads": 1, "position_scheme": "rotary", "rotary_layout": "halves"},
     ],
     ids=" ".join,
 )
