@@ -85,6 +85,8 @@ def train(
     overrides |= dict(map(_parse_setting, settings or []))
     translator = training.train(training.load_config(recipe, overrides), out)
     best = translator.metadata["validation"]
+    if best.get("step") == 0:
+        logger.warning("Fine-tuning has brought no better model, so the first one is kept.")
     logger.info(
         f"The best model is in {out}: validation BLEU {best['bleu']:.2f}, chrF {best['chrf']:.2f}."
     )

@@ -22,9 +22,14 @@ def begin(
 ) -> tuple[TrainingConfig, Tokenizer, Transformer]:
     """The resolved configuration, the tokenizer, and the model with its first weights."""
     if config.init_from:
-        return from_trained(sized(config, data.size), config.init_from)
+        return from_trained(config, config.init_from)
+    if config.training.lora_rank:
+        raise InputError("'training.lora_rank' adapts a trained model. Name one with --from.")
     characters = {c for pair in itertools.islice(data, 10_000) for c in "".join(pair)}
     config = sized(config, data.size, len(characters))
+    # Where sources without letters are the task itself, as sums or dates are, none is copied.
+    if 2 * sum(not any(map(str.isalpha, source)) for source, _ in data.valid) > len(data.valid):
+        config = config.with_defaults({"translation": {"copy_without_letters": False}})
     resolved = config.model.sizes()
     if config.model.learned_positions and config.model.max_length is None:
         resolved["max_length"] = config.data.max_length + 1

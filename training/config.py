@@ -115,6 +115,7 @@ class FitConfig(Settings):
     max_epochs: PositiveInt | None = None
     tokens_per_update: PositiveInt = 25_000
     tokens_per_pass: PositiveInt = 4096
+    lora_rank: PositiveInt | None = None
     optimizer: Literal["adam", "muon"] = "adam"
     weight_decay: PositiveFloat | None = None
     warmup_steps: PositiveInt = 4000

@@ -6,6 +6,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import ModelConfig, TrainingConfig
+from keras_transformer.training.recipes.sizing import sized_for_fine_tuning
 from keras_transformer.training.state.run_folder import RunFolder
 from keras_transformer.translator import Translator, storage
 
@@ -43,6 +44,7 @@ def from_trained(
     config = config.overridden_by({"model": architecture | dropouts}).with_defaults(
         {"translation": trained.settings.model_dump(mode="json")}
     )
+    config = sized_for_fine_tuning(config, trained.model)
     model = Transformer.from_config(keras_config | dropouts)
     model.set_weights(trained.model.get_weights())
     return config, trained.tokenizer, model
@@ -52,7 +54,10 @@ def _check_tokenizer_is_kept(config: TrainingConfig, path: Path, tokenizer: Toke
     """Its settings may only repeat what is true of it, or what it was learnt with."""
     if "format_version" in config.model_fields_set and not config.tokenizer.path:
         return  # A stored configuration spells out every default, asked for or not.
-    learnt_with = RunFolder(path).completed(TrainingConfig()).given().get("tokenizer", {})
     for key, value in config.given().get("tokenizer", {}).items():
-        if value not in (None, learnt_with.get(key), tokenizer.vocab_size):
+        if value in (None, tokenizer.vocab_size):
+            continue
+        if value != RunFolder(path).completed(TrainingConfig()).given().get("tokenizer", {}).get(
+            key
+        ):
             raise InputError(f"Fine-tuning keeps the tokenizer of {path}: unset 'tokenizer.{key}'.")

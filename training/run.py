@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from keras_transformer.training.callbacks.averaging import MovingAverage, averag
 from keras_transformer.training.callbacks.best import (
     KeepBest,
     adopt_search,
+    keep_the_parent,
     save_unless_worse,
     scores_of,
 )
@@ -80,8 +82,10 @@ def train(
 
 def average_run(run: str | os.PathLike[str], *, last: int = 5) -> Translator:
     """The run's translator, with the mean weights of its `last` checkpoints."""
-    translator = Translator.load(run)
-    average_checkpoints(translator.model, RunFolder(Path(run)).checkpoints, last=last)
+    translator, folder = Translator.load(run), RunFolder(Path(run))
+    if rank := folder.completed(TrainingConfig()).training.lora_rank:
+        translator.model.enable_lora(rank)  # The checkpoints hold the adapters unmerged.
+    average_checkpoints(translator.model, folder.checkpoints, last=last)
     translator.metadata.pop("validation", None)
     return translator
 
@@ -132,7 +136,10 @@ class _Run:
         # With learned positions, the start or the end token takes one.
         self.max_length = min(config.data.max_length, (config.model.max_length or 2**30) - 1)
         digest = " ".join(data.digests.values())
-        cache = TokenCache.build(data, self.tokenizer, self.max_length, folder.cache, digest)
+        prefix = config.translation.source_prefix
+        cache = TokenCache.build(
+            data, self.tokenizer, self.max_length, folder.cache, digest, prefix
+        )
         self.batches = self._batches(cache, seed=config.seed)
 
     def fit(
@@ -155,7 +162,10 @@ class _Run:
             # Only then is it certain that the run will not be refused.
             callbacks.insert(0, keras.callbacks.LambdaCallback(on_train_begin=self._adopt_settings))
             callbacks += [TensorBoardReport(self.folder.logs, self.bleu), report]
-        plan.announce(model.count_params())
+        validation = self._batches(self.valid, shuffle=False).epoch()
+        if self.config.init_from:
+            self._score_the_parent(model, validation)
+        plan.announce(sum(math.prod(weight.shape) for weight in model.trainable_weights))
         with report.progress.bar if self.is_chief else contextlib.nullcontext():
             resumable_fit(
                 model,
@@ -167,9 +177,18 @@ class _Run:
                 checkpoint_every=settings.checkpoint_every,
                 keep_checkpoints=max(settings.keep_checkpoints, settings.average_last or 0),
                 callbacks=callbacks,
-                validation_data=self._batches(self.valid, shuffle=False).epoch(),
+                validation_data=validation,
                 verbose=0,
             )
+
+    def _score_the_parent(self, model: Transformer, validation: tf.data.Dataset) -> None:
+        workers = Workers(model.distribute_strategy)
+        if workers.from_chief([self.folder.has_trained])[0]:
+            return
+        loss = model.evaluate(validation, verbose=0, return_dict=True)["loss"]
+        with workers.chief_first():
+            if self.is_chief:
+                keep_the_parent(self.folder.path, self.bleu, loss)
 
     def try_averaging(self) -> None:
         if last := self.config.training.average_last:
@@ -197,6 +216,7 @@ class _Run:
             tokens_per_batch=settings.tokens_per_update,
             max_length=self.max_length,
             fixed_shape=settings.xla,
+            source_prefix=self.config.translation.source_prefix,
             **options,
         )
 
@@ -207,6 +227,10 @@ class _Run:
             model = Transformer.from_config(
                 {**self.folder.record()["model"], "dtype": settings.precision}
             )
+        self._set_first_weights(model, Workers(strategy))
+        with strategy.scope():
+            if settings.lora_rank:
+                model.enable_lora(settings.lora_rank)
             model.compile(
                 make_optimizer(settings, model.source_embedding.d_model, plan.steps),
                 TokenCrossentropy(settings.label_smoothing),
@@ -216,7 +240,6 @@ class _Run:
                 consistency=settings.consistency,
                 consistency_after=settings.consistency_after,
             )
-        self._set_first_weights(model, Workers(strategy))
         return model
 
     def _set_first_weights(self, model: Transformer, workers: Workers) -> None:

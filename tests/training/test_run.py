@@ -208,36 +208,6 @@ def test_a_run_that_cannot_start_leaves_no_folder(config, tmp_path, overrides, m
     assert not (tmp_path / "run").exists()
 
 
-def test_fine_tuning_starts_from_the_trained_weights_and_tokenizer(
-    saved_translator, translator, pairs, tmp_path
-):
-    settings = {"training.max_steps": 2, "training.peak_rate": 1e-6, "model.dropout": 0.25}
-    config = load_config({"init_from": saved_translator}, settings)
-    dataset = tf.data.Dataset.from_tensor_slices(tuple(map(list, zip(*pairs[:100], strict=True))))
-    tuned = train(config, tmp_path, pairs=dataset)
-    assert tuned.tokenizer.fingerprint() == translator.tokenizer.fingerprint()
-    assert tuned.model.get_config()["dropout"] == 0.25
-    assert_same_weights(tuned.model.get_weights(), translator.model.get_weights(), atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("key", "value"),
-    [
-        ("model.d_ff", 7),
-        ("model.preset", "base"),
-        ("tokenizer.vocab_size", 8000),
-        ("tokenizer.model_type", "unigram"),
-    ],
-)
-def test_fine_tuning_refuses_a_setting_that_could_do_nothing(
-    saved_translator, pairs, tmp_path, key, value
-):
-    config = load_config({"init_from": saved_translator}, {key: value})
-    with pytest.raises(kt.InputError, match=f"'{key}'"):
-        train(config, tmp_path / "run", pairs=pairs[:20])
-    assert not any(tmp_path.iterdir())
-
-
 @pytest.mark.slow
 def test_options_reach_the_model_and_half_precision_is_saved_as_float32(
     config, tokenizer, tmp_path

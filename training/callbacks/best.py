@@ -21,11 +21,27 @@ def scores_of(evaluation: Evaluation) -> dict[str, Any]:
 def save_unless_worse(translator: Translator, folder: Path, validation: dict[str, Any]) -> bool:
     if (folder / storage.DESCRIPTION).exists():
         stored = storage.read_description(folder)["metadata"].get("validation", {})
-        if validation["bleu"] < stored.get("bleu", 0):
+        # Only at equal BLEU does the loss decide, and only if both have one.
+        ours, theirs = (
+            (scores.get("bleu", 0), -scores["loss"] if "loss" in validation.keys() & stored else 0)
+            for scores in (validation, stored)
+        )
+        if ours < theirs:
             return False
     translator.metadata["validation"] = validation
     translator.save(folder)
     return True
+
+
+def keep_the_parent(folder: Path, bleu: BleuCallback, loss: float) -> None:
+    """Makes the model that a fine-tune begins with its best so far."""
+    logger.info("Scoring the model that fine-tuning begins with.")
+    validation = {**scores_of(bleu.evaluator(bleu.translator)), "loss": loss, "step": 0}
+    save_unless_worse(bleu.translator, folder, validation)
+    logger.info(
+        f"Before fine-tuning: validation loss {loss:.3f}  BLEU {validation['bleu']:.2f}  "
+        f"chrF {validation['chrf']:.2f}"
+    )
 
 
 def adopt_search(folder: Path, bleu: BleuCallback) -> None:
@@ -66,7 +82,7 @@ class KeepBest(keras.callbacks.Callback):
                 f"The validation loss is not finite at step {logs['step']:,}, so training has "
                 "stopped. The last good checkpoint and the best model are kept."
             )
-        if self.search != self._bleu.translator.settings.model_dump_json():
+        if TranslationSettings.model_validate_json(self.search) != self._bleu.translator.settings:
             self._start_afresh()  # The restored score is that of another search.
         if (result := [logs["val_bleu"], -logs["val_loss"]]) > self.best:
             self.best, self.waited = result, 0

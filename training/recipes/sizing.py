@@ -1,6 +1,9 @@
-"""The general recipe: settings chosen by the size of the corpus."""
+"""The general recipe: settings chosen by the size of the corpus, or by the model to fine-tune."""
 
 from typing import Any
+
+import keras
+import numpy as np
 
 from keras_transformer.training.config import TrainingConfig, merged
 
@@ -45,13 +48,33 @@ _FINE_TUNING = {
     },
 }
 
+# A published model has much to lose and little to learn, and each update is dear.
+_LARGE_MODEL = 20_000_000
+_FINE_TUNING_LARGE = {
+    "training": {"tokens_per_update": 1000, "warmup_steps": 30, "validate_every": 100},
+}
+_SHARE_OF_A_WEIGHT = 2e-3  # That an update moves it by. T5's are several times Marian's.
+_ADAPTER_RATE = 5  # Adapters start at zero, and few of them must do the work of a whole matrix.
+
+
+def sized_for_fine_tuning(config: TrainingConfig, model: keras.Model) -> TrainingConfig:
+    """Fills in what `config` leaves unset, to suit that trained model."""
+    if not config.size_to_corpus:
+        return config
+    chosen = merged(_COMMON, _FINE_TUNING)
+    rate = chosen["training"]["peak_rate"]
+    if model.count_params() >= _LARGE_MODEL:
+        chosen = merged(chosen, _FINE_TUNING_LARGE)
+        size = np.median([np.std(w.numpy()) for w in model.weights if w.name == "kernel"])
+        rate = np.clip(_SHARE_OF_A_WEIGHT * size, 5e-5, 1e-3)
+    rate *= _ADAPTER_RATE if config.training.lora_rank else 1
+    return config.with_defaults(merged(chosen, {"training": {"peak_rate": float(f"{rate:.1e}")}}))
+
 
 def sized(config: TrainingConfig, pairs: int, characters: int = 0) -> TrainingConfig:
     """Fills in what `config` leaves unset, for so many pairs and different characters."""
     if not config.size_to_corpus:
         return config
-    if config.init_from:
-        return config.with_defaults(merged(_COMMON, _FINE_TUNING))
     chosen = merged(_COMMON, next(values for most, values in _UP_TO_PAIRS.items() if pairs <= most))
     asks_for_adam = config.given().get("training", {}).get("optimizer") == "adam"
     if asks_for_adam and chosen["training"].get("optimizer") == "muon":
