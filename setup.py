@@ -14,7 +14,7 @@ NOT_WINDOWS = '; platform_system != "Windows"'
 EXTRAS = {
     "plot": ["matplotlib>=3.9,<4"],
     "ctranslate2": ["ctranslate2>=4.6,<5"],
-    "marian": ["huggingface_hub>=0.30", "safetensors>=0.5"],
+    "marian": [],  # Importing needs no extra, but scripts may still name this one.
 }
 
 setup(
@@ -49,6 +49,8 @@ setup(
         "rich>=14",
         "filelock>=3.16",
         "pooch>=1.8,<2",
+        "huggingface_hub>=0.30",
+        "safetensors>=0.5",
         "charset-normalizer>=3.4,<4",
         "xopen>=2.1,<3",
         "langcodes[data]>=3.5,<4",

@@ -1,4 +1,4 @@
-"""The `import` command: a pretrained Marian model as a run."""
+"""The `import` command: a pretrained model as a run."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,14 +11,36 @@ def import_model(
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="A Hugging Face name, such as Helsinki-NLP/opus-mt-en-de, or a folder in that "
-            "layout.",
+            help="A Hugging Face name, such as google-t5/t5-small, or a folder in that layout.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="RUN", help="A new run folder.")],
+    source_lang: Annotated[
+        str | None, typer.Option(metavar="LANG", help="The language to translate from.")
+    ] = None,
+    target_lang: Annotated[
+        str | None, typer.Option(metavar="LANG", help="The language to translate into, such as de.")
+    ] = None,
+    source_prefix: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="Put before each sentence.", show_default="the language's"
+        ),
+    ] = None,
+    no_split: Annotated[
+        bool,
+        typer.Option("--no-split", help="The task reads each text whole, not by the sentence."),
+    ] = False,
 ) -> None:
-    """Turn a Marian (OPUS-MT) model into a run, and print its path."""
-    from keras_transformer.pretrained import import_marian
+    """Turn a T5 or a Marian (OPUS-MT) model into a run, and print its path."""
+    from keras_transformer import pretrained
 
-    import_marian(source, out)
+    pretrained.import_model(
+        source,
+        out,
+        source_lang=source_lang,
+        target_lang=target_lang,
+        source_prefix=source_prefix,
+        split_sentences=not no_split,
+    )
     print(out)

@@ -46,7 +46,7 @@ def test_the_readmes_python():
 
 @pytest.mark.slow
 def test_the_readmes_commands(cli):
-    [commands] = [block for block in blocks("README.md", "sh") if block.startswith("pip install")]
+    [commands] = [block for block in blocks("README.md", "sh") if "--source train.en" in block]
     outputs = []
     for command in re.findall("keras-transformer (.*)", commands):
         brief = ["--max-steps", 2] * command.startswith("train")

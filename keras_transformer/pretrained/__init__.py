@@ -1,5 +1,5 @@
-"""Pretrained Marian models, such as those of OPUS-MT, as translators of ours."""
+"""Published models, such as T5 and those of OPUS-MT, as translators of ours."""
 
-from keras_transformer.pretrained.importing import import_marian
+from keras_transformer.pretrained.loader import import_marian, import_model
 
-__all__ = ["import_marian"]
+__all__ = ["import_marian", "import_model"]

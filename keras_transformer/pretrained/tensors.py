@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import TypeAlias
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import reason_of
-from keras_transformer.pretrained.config import existing, read_object
-
-Tensors: TypeAlias = dict[str, np.ndarray]
+from keras_transformer.pretrained.family import Tensors
+from keras_transformer.pretrained.files import existing, read_object
 
 SAFETENSORS, TORCH = "model.safetensors", "pytorch_model.bin"
-INSTALL = "pip install 'keras-transformer-nmt[marian]'"
 
 
 def read_tensors(folder: Path) -> Tensors:
@@ -64,10 +62,6 @@ def _shards(folder: Path, name: str) -> list[Path]:
 
 
 def _read_safetensors(path: Path) -> Tensors:
-    try:
-        from safetensors.numpy import load_file
-    except ImportError as error:
-        raise InputError(f"Reading {path.name} needs safetensors: {INSTALL}") from error
     return {name: array.astype(np.float32, copy=False) for name, array in load_file(path).items()}
 
 

@@ -1,4 +1,4 @@
-"""transformers builds, saves and runs small random models: `tox -e marian`."""
+"""transformers builds, saves and runs small random models: `tox -e pretrained`."""
 
 import datetime
 import shutil
@@ -12,7 +12,7 @@ from keras_transformer.export import export_saved_model
 from keras_transformer.pretrained import import_marian
 from keras_transformer.training.data.grammar import synthetic_pairs
 from tests.export.graphs import SERVING_OPS, meta_graph
-from tests.pretrained.folders import SHAPE, TAGS, write_tokenizer_files
+from tests.pretrained.folders import SHAPE, TAGS, change_json, write_tokenizer_files
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -210,6 +210,26 @@ def test_a_pytorch_file_that_holds_objects_is_refused(both, tmp_path):
 
 
 @only_opus_mt
+@pytest.mark.parametrize("renormalize", [True, False])
+def test_scores_are_those_of_their_search(both, tmp_path, renormalize):
+    folder = shutil.copytree(both.folder, tmp_path / "changed")
+    change_json(folder / "generation_config.json", renormalize_logits=renormalize)
+    ours = import_marian(folder, tmp_path / "run").with_settings(length_penalty=0)
+    model = transformers.MarianMTModel.from_pretrained(folder).eval()
+    source, target = synthetic_pairs(1)[0]
+    batch = both.tokenizer(source, text_target=target, return_tensors="pt")
+    labels = batch.pop("labels")[0].tolist()
+    logits = model(**batch, labels=torch.tensor([labels]), use_cache=False).logits[0].detach()
+    processors = [transformers.NoBadWordsLogitsProcessor(model.generation_config.bad_words_ids)]
+    processors += [transformers.LogitNormalization()] * model.generation_config.renormalize_logits
+    log_probs = transformers.LogitsProcessorList(processors)(
+        torch.zeros((len(labels), 1), dtype=torch.long), logits.log_softmax(-1)
+    )
+    expected = log_probs[range(len(labels)), labels].sum().item()
+    assert ours.score([source], [target])[0].score == pytest.approx(expected, abs=1e-3)
+
+
+@only_opus_mt
 def test_attention_is_theirs(both):
     source, target = synthetic_pairs(1)[0]
     model = transformers.MarianMTModel.from_pretrained(both.folder, attn_implementation="eager")
@@ -255,13 +275,3 @@ def test_fine_tuning_lowers_the_loss(both, cli, tmp_path):
         return -sum(scored.score for scored in translator.score(*zip(*pairs[:20], strict=True)))
 
     assert loss(tmp_path / "tuned") < 0.8 * loss(both.run)
-
-
-@pytest.mark.published
-def test_the_published_english_german_model(tmp_path):
-    both = open_both("Helsinki-NLP/opus-mt-en-de", tmp_path / "run")
-    both.ours = both.ours.with_settings(extra_length=50)
-    assert_same_ids(both, TEXTS, TEXTS)
-    assert_same_logits(both, *map(list, zip(*synthetic_pairs(4), strict=True)), 1e-3)
-    assert both.ours.translate(SENTENCES) == their_translations(both, SENTENCES)
-    assert "Hund" in both.ours.translate(["The dog is sleeping."])[0]

@@ -9,12 +9,11 @@ import ml_dtypes
 import numpy as np
 import pytest
 import sentencepiece
+from safetensors import numpy as safetensors
 
 import keras_transformer as kt
-from keras_transformer.pretrained import import_marian
+from keras_transformer.pretrained import import_marian, import_model
 from tests.pretrained.folders import SHAPE, TAGS, change_json, write_json, write_tokenizer_files
-
-safetensors = pytest.importorskip("safetensors.numpy")
 
 WEIGHTS = "model.safetensors"
 FC1 = "model.decoder.layers.0.fc1.weight"
@@ -103,6 +102,15 @@ def test_a_piece_that_only_the_vocabulary_knows_keeps_its_id(folder, tmp_path):
         [ids["<unk>"] + 1, *expected],
         [],
     ]
+
+
+def test_a_target_language_chooses_its_tag_as_the_prefix(folder, tmp_path):
+    translator = import_model(folder, tmp_path / "run", target_lang="fr")
+    assert translator.settings.source_prefix == ">>fr<< "
+    source = translator.tokenizer.source
+    assert [source.pieces[i] for i in source.encode_prefix(">>fr<< ")] == [">>fr<<"]
+    with pytest.raises(kt.InputError, match="does not translate any language into es"):
+        import_model(folder, tmp_path / "other", target_lang="es")
 
 
 def test_a_banned_word_is_still_read_and_written_but_never_searched(folder, tmp_path):

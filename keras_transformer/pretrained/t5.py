@@ -1,0 +1,172 @@
+"""T5 (Raffel et al., 2020) and T5 1.1, which also carries Flan-T5, mT5 and MADLAD-400."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import sentencepiece
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.pretrained.family import (
+    OUTPUT,
+    SOURCE,
+    TARGET,
+    Family,
+    Layers,
+    Rate,
+    Tensors,
+    Weight,
+)
+from keras_transformer.pretrained.files import existing
+from keras_transformer.pretrained.numbering import Side, renumber
+from keras_transformer.pretrained.tasks import Task
+
+_FeedForward = Literal["relu", "gelu", "gated-relu", "gated-gelu", "gated-silu"]
+_ACTIVATIONS = {
+    "relu": "relu",
+    "gelu": "gelu",
+    "gated-relu": "relu",
+    "gated-gelu": "gelu_tanh",
+    "gated-silu": "silu",
+}
+_EMBEDDINGS = ["shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
+_SELF, _CROSS = ("SelfAttention", "self_attention"), ("EncDecAttention", "memory_attention")
+_PROJECTIONS = {"q": "query", "k": "key", "v": "value", "o": "output"}
+
+
+class T5(Family):
+    TOKENIZER_FILES: ClassVar = ["spiece.model"]
+
+    vocab_size: PositiveInt = 32128
+    d_model: int = Field(512, ge=2)
+    d_kv: PositiveInt = 64
+    d_ff: PositiveInt = 2048
+    num_layers: Layers = 6
+    num_decoder_layers: Layers | None = None
+    num_heads: PositiveInt = 8
+    relative_attention_num_buckets: PositiveInt = 32
+    relative_attention_max_distance: PositiveInt = 128
+    dropout_rate: Rate = 0.1
+    layer_norm_epsilon: PositiveFloat = 1e-6
+    feed_forward_proj: _FeedForward = "relu"
+    tie_word_embeddings: bool = True
+    scale_decoder_outputs: bool | None = None
+    pad_token_id: NonNegativeInt = 0
+    eos_token_id: NonNegativeInt = 1
+    task_specific_params: dict[str, dict[str, Any]] | None = None
+
+    def architecture(self) -> dict[str, Any]:
+        return {
+            "num_layers": self.num_layers,
+            "num_decoder_layers": self.num_decoder_layers,
+            "d_model": self.d_model,
+            "num_heads": self.num_heads,
+            "key_dim": self.d_kv,
+            "d_ff": self.d_ff,
+            "activation": _ACTIVATIONS[self.feed_forward_proj],
+            "gated": self.feed_forward_proj.startswith("gated"),
+            **dict.fromkeys(("dropout", "attention_dropout", "ffn_dropout"), self.dropout_rate),
+            "norm": "rms",
+            "norm_first": True,
+            "norm_epsilon": self.layer_norm_epsilon,
+            "use_bias": False,
+            "attention_scale": 1.0,
+            "position_scheme": "relative",
+            "relative_buckets": self.relative_attention_num_buckets,
+            "relative_max_distance": self.relative_attention_max_distance,
+            "scale_embeddings": False,
+            "share_embeddings": True,
+            "tie_output": self.tie_word_embeddings,
+        }
+
+    def translation_settings(self) -> dict[str, Any]:
+        # Its subwords are mostly English, so other languages take many more of them.
+        return {"length_penalty": 1.0, "extra_length": 100, "stopping": "early"}
+
+    def weights(self) -> Iterator[Weight]:
+        width, heads = (self.d_model,), self.num_heads * self.d_kv
+        gated = self.feed_forward_proj.startswith("gated")
+        inner = {"wi_0": "inner", "wi_1": "linear"} if gated else {"wi": "inner"}
+        for stack, layers, attentions in [
+            ("encoder", self.num_layers, [_SELF]),
+            ("decoder", self.num_decoder_layers or self.num_layers, [_SELF, _CROSS]),
+        ]:
+            yield Weight(f"{stack}.final_layer_norm.weight", f"{stack}.final_norm.gamma", width)
+            yield Weight(
+                f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight",
+                f"{stack}.relative_bias.table",
+                (self.relative_attention_num_buckets, self.num_heads),
+            )
+            for n in range(layers):
+                for i, (kind, name) in enumerate([*attentions, ("DenseReluDense", "feed_forward")]):
+                    theirs, ours = f"{stack}.block.{n}.layer.{i}", f"{stack}.blocks.{n}.{name}"
+                    yield Weight(
+                        f"{theirs}.layer_norm.weight", f"{ours}_residual.norm.gamma", width
+                    )
+                    if name == "feed_forward":
+                        maps, size = {**inner, "wo": "outer"}, self.d_ff
+                    else:
+                        maps, size = {k: f"{v}_projection" for k, v in _PROJECTIONS.items()}, heads
+                    for short, long in maps.items():
+                        shape = (*width, size) if short in ("o", "wo") else (size, *width)
+                        yield Weight(
+                            f"{theirs}.{kind}.{short}.weight", f"{ours}.{long}.kernel", shape
+                        )
+
+    def vocabulary_weights(self) -> dict[str, list[str]]:
+        output = ["lm_head.weight", *(_EMBEDDINGS if self.tie_word_embeddings else [])]
+        return {SOURCE: _EMBEDDINGS, TARGET: _EMBEDDINGS, OUTPUT: output}
+
+    def adapt(self, tensors: Tensors) -> None:
+        # The first releases stored a table that no version of the model reads.
+        tensors.pop("decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight", None)
+        # Until transformers 5, tying was what said that the decoder's output is scaled.
+        scaled = self.scale_decoder_outputs
+        last_norm = "decoder.final_layer_norm.weight"
+        if (self.tie_word_embeddings if scaled is None else scaled) and last_norm in tensors:
+            tensors[last_norm] = tensors[last_norm] * self.d_model**-0.5
+
+    def sides(self, folder: Path) -> tuple[Side, Side]:
+        path = existing(folder / "spiece.model")
+        try:
+            subwords = sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
+            pieces = subwords.id_to_piece(list(range(len(subwords))))
+        except (RuntimeError, ValueError) as error:
+            raise InputError(f"{path} is not a SentencePiece model, or it is damaged.") from error
+        if not 0 < len(pieces) <= self.vocab_size:
+            raise InputError(f"{path} has {len(pieces)} pieces, and the model {self.vocab_size}.")
+        # The sentinels of pre-training follow the pieces or, in mT5, are among them.
+        not_text = {
+            i for i, piece in enumerate(pieces) if subwords.is_control(i) or "<extra_id_" in piece
+        }
+        side = renumber(
+            path,
+            [*pieces, *[None] * (self.vocab_size - len(pieces))],
+            padding=self.pad_token_id,
+            start=self.decoder_start_token_id,
+            end=self.eos_token_id,
+            unknown=subwords.unk_id(),
+            not_text=not_text,
+            suppressed=self.suppressed_ids,
+        )
+        return side, side
+
+    def tasks(self, folder: Path, source: Side) -> list[Task]:
+        named = [
+            Task(languages[1], languages[2], str(settings.get("prefix", "")))
+            for name, settings in (self.task_specific_params or {}).items()
+            if (languages := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
+        ]
+        tags = (re.fullmatch(r"<2(\w+)>", piece) for piece in source.vocabulary.pieces)
+        return [Task(None, tag[1], f"{tag[0]} ") for tag in tags if tag] or named
+
+
+class MT5(T5):
+    vocab_size: PositiveInt = 250112
+    d_ff: PositiveInt = 1024
+    num_layers: Layers = 8
+    num_heads: PositiveInt = 6
+    feed_forward_proj: _FeedForward = "gated-gelu"
+    scale_decoder_outputs: bool | None = False
