@@ -55,6 +55,9 @@ class Layer(keras.layers.Layer):
             self._pending = None
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
+        return self._output_spec(*args, **kwargs)
+
+    def _output_spec(self, *args: Any, **kwargs: Any) -> Any:
         # Tracing `call` runs its checks on symbolic input too, and sees both return forms.
         return keras.Operation.compute_output_spec(self, *args, **kwargs)
 

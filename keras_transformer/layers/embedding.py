@@ -123,7 +123,7 @@ class PositionalEmbedding(MatrixLayer):
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor = None) -> Tensor:
         return ops.not_equal(inputs, 0) if self.mask_zero else previous_mask
 
-    def compute_output_spec(
+    def _output_spec(
         self, inputs: Tensor, positions: Tensor = None, training: bool | None = None
     ) -> keras.KerasTensor:
         self._check_shape("inputs", inputs, "batch, length", (None, None))

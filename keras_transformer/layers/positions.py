@@ -119,7 +119,7 @@ class PositionEncoding(Layer):
                 f"Received position {strays[0]}."
             )
 
-    def compute_output_spec(self, inputs: Tensor, positions: Tensor = None) -> keras.KerasTensor:
+    def _output_spec(self, inputs: Tensor, positions: Tensor = None) -> keras.KerasTensor:
         # Not by tracing `call`: PyTorch would put in a length of its own, perhaps above the limit.
         self._check_arguments(inputs, positions)
         return keras.KerasTensor(inputs.shape, self.compute_dtype)
