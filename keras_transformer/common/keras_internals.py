@@ -25,3 +25,7 @@ def adding_weights(layer: keras.Layer) -> Iterator[None]:
 def remove_weight(layer: keras.Layer, weight: keras.Variable) -> None:
     # `del` does this too, but collects all garbage each time: a minute for a whole model.
     layer._untrack_variable(weight)
+
+
+def mark_quantized(layer: keras.Layer) -> None:
+    layer._is_quantized = True

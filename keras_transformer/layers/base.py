@@ -6,7 +6,6 @@ from typing import Any, Self
 import keras
 
 from keras_transformer.common import adaptations
-from keras_transformer.common.keras_internals import sublayers
 from keras_transformer.common.tensors import Shape, Tensor
 
 
@@ -26,15 +25,6 @@ class Layer(keras.layers.Layer):
             lora_alpha: Updates are multiplied by `lora_alpha` / `rank`. By default by 1.
         """
         adaptations.enable_lora(self, rank, lora_alpha)
-
-    def quantize(
-        self, mode: str | None = None, type_check: bool = True, config: Any = None
-    ) -> None:
-        """Rounds the matrices of attention and the FFN to int8."""
-        check_quantization(self, mode, config)
-        for part in sublayers(self):
-            if isinstance(part, Layer):
-                part.quantize(mode)
 
     def get_config(self) -> dict[str, Any]:
         if self._pending is not None:
@@ -150,15 +140,6 @@ def output_and_scores(
     """Calls a layer that attends. Scores that are not asked for are not computed, and are None."""
     result = layer(*inputs, return_attention_scores=return_attention_scores, **arguments)
     return result if return_attention_scores else (result, None)
-
-
-def check_quantization(layer: keras.Layer, mode: str | None, config: Any) -> None:
-    # The kind of error by which Keras' `Model.quantize` knows to warn, and to skip a layer.
-    if mode != "int8" or getattr(config, "weight_quantizer", None) is not None:
-        raise NotImplementedError(
-            f"{type(layer).__name__} can be quantized only to 'int8', by the default quantizer. "
-            f"Received mode={mode!r} and config={config!r}."
-        )
 
 
 def _fresh(initializer: Any) -> Any:

@@ -5,9 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_transformer.common.keras_internals import adding_weights, remove_weight
+from keras_transformer.common.keras_internals import adding_weights, mark_quantized, remove_weight
 from keras_transformer.common.tensors import Shape, Tensor
-from keras_transformer.layers.base import Layer, check_quantization
+from keras_transformer.layers.base import Layer
 
 
 class MatrixLayer(Layer):
@@ -52,9 +52,16 @@ class MatrixLayer(Layer):
         self, mode: str | None = None, type_check: bool = True, config: Any = None
     ) -> None:
         """Rounds the layer's matrix to int8, if it has one of its own."""
-        check_quantization(self, mode, config)
-        if self._scale is not None:
-            raise ValueError(f"Layer '{self.name}' is already quantized.")
+        mode = mode or getattr(config, "mode", None)
+        if mode != "int8" or getattr(config, "weight_quantizer", None) is not None:
+            # By this kind of error, Keras' `Model.quantize` knows to warn and to skip the layer.
+            raise NotImplementedError(
+                f"Layer '{self.name}' can be quantized only to 'int8', by the default quantizer. "
+                f"Received mode={mode!r} and config={config!r}."
+            )
+        if not self.built or self.quantization_mode:
+            problem = "already quantized" if self.built else "not built"
+            raise ValueError(f"Layer '{self.name}' is {problem}.")
         if self._kernel is not None:
             floats = ops.convert_to_tensor(self._kernel)
             self.make_int8_weights()
@@ -65,6 +72,7 @@ class MatrixLayer(Layer):
         outputs = tuple(1 if axis in self._input_axes else n for axis, n in enumerate(shape))
         fixed = {"trainable": False, "autocast": False}
         remove_weight(self, self._kernel)
+        mark_quantized(self)
         with adding_weights(self):
             self._add_matrix(
                 name, shape, self._input_axes, initializer="zeros", dtype="int8", **fixed

@@ -112,7 +112,7 @@ class Projection(WeightedLayer, MatrixLayer):
         for index, weight in enumerate(weights):
             weight.assign(store[str(index)])
         if self.lora_enabled:
-            self.lora_kernel_b.assign(ops.zeros_like(self.lora_kernel_b))
+            self.lora_kernel_b.assign(ops.zeros(self.lora_kernel_b.shape))
         if "lora_a" in stored:
             a, b, scale = (store[key][...] for key in ("lora_a", "lora_b", "lora_scale"))
             if self.lora_enabled and (len(b), scale) == (self.lora_rank, self._lora_scale):

@@ -263,20 +263,21 @@ class Transformer(TokenModel):
 
     def quantize(
         self, mode: str | None = None, config: Any = None, filters: Any = None, **kwargs: Any
-    ) -> None:
+    ) -> Any:
         """As `keras.Model.quantize`, for "int8": rounds the embeddings and all the matrices."""
 
         def is_chosen(layer: keras.Layer) -> bool:
             return hasattr(layer, "make_int8_weights") and _passes(layer, filters)
 
-        if mode != "int8":
+        if (mode := mode or getattr(config, "mode", None)) != "int8":
             raise ValueError(f"A Transformer can be quantized only to 'int8'. Received {mode!r}.")
-        # Keras' own visits only layers without sublayers, which an embedding is not.
-        for layer in self.layers:
-            if isinstance(layer, PositionalEmbedding) and is_chosen(layer):
-                layer.quantize(mode, config=config)
-        super().quantize(mode, config=config, filters=is_chosen, **kwargs)
+        report = super().quantize(mode, config=config, filters=is_chosen, **kwargs)
+        # Before 3.16, Keras visits only layers without sublayers, which an embedding is not.
+        for embedding in (self.source_embedding, self.target_embedding):
+            if is_chosen(embedding) and not embedding.quantization_mode:
+                embedding.quantize(mode, config=config)
         self.train_function = self.test_function = self.predict_function = None
+        return report
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:

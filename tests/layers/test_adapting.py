@@ -1,6 +1,7 @@
 """Freezing, LoRA and int8, on `Transformer` and on a user's model of our layers."""
 
 import json
+import warnings
 
 import keras
 import numpy as np
@@ -24,7 +25,7 @@ def transformer(**options):
 
 
 def with_trained_adapters(model, **arguments):
-    model.enable_lora(**{"rank": 2, **arguments})
+    model.enable_lora(**{"rank": 3, "lora_alpha": 2, **arguments})
     for i, weight in enumerate(model.weights):
         if weight.name == "lora_kernel_b":
             weight.assign(0.1 * floats(*weight.shape, seed=i))
@@ -96,7 +97,7 @@ def test_lora_equals_that_of_keras_dense():
     ours(x), theirs(x)
     with_trained_adapters(randomised(ours), lora_alpha=5)
     for dense in theirs.layers:
-        dense.enable_lora(2, lora_alpha=5)
+        dense.enable_lora(3, lora_alpha=5)
     theirs.set_weights(ours.get_weights())
     assert_close(ours(x), theirs(x))
     assert_close(ours.inner.kernel, theirs.layers[0].kernel)
@@ -142,9 +143,9 @@ def test_a_plain_copy_computes_the_same_and_keeps_only_the_users_freezing(order)
 
 def test_weight_files_pass_between_models_with_and_without_adapters(tmp_path):
     path = tmp_path / "model.weights.h5"
-    adapted, plain = with_trained_adapters(transformer(), lora_alpha=3), transformer()
+    adapted, plain = with_trained_adapters(transformer(), lora_alpha=4), transformer()
     assert_differs(plain(BATCH), adapted(BATCH))
-    other_rank = with_trained_adapters(transformer(), rank=3)
+    other_rank = with_trained_adapters(transformer(), rank=2)
     for source, target in [(adapted, plain), (adapted, other_rank), (transformer(), adapted)]:
         source.save_weights(path)
         target.load_weights(path)
@@ -161,9 +162,10 @@ def test_a_users_own_model_keeps_its_adaptations_when_saved_or_cloned(tmp_path):
     model = randomised(keras.Model(ids, kt.layers.Logits(embedding)(x)))
     encoder.blocks[0].feed_forward.trainable = False
     with_trained_adapters(block)
-    with pytest.warns(UserWarning, match="does not have a `quantize` method"):  # Of dropout.
+    with warnings.catch_warnings(action="ignore"):  # Keras names each layer that it skips.
         model.quantize("int8")
-    embedding.quantize("int8")
+    if not embedding.quantization_mode:  # Before Keras 3.16.
+        embedding.quantize("int8")
     assert {w.dtype for w in model.weights if w.name in ("kernel", "embeddings")} == {"int8"}
 
     clone = keras.models.clone_model(model)
@@ -198,4 +200,4 @@ def test_what_cannot_be_adapted_is_refused():
     with pytest.raises(ValueError, match="already enabled"):
         model.enable_lora(2)
     with pytest.raises(ValueError, match="already quantized"):
-        model.quantize("int8")
+        model.source_embedding.quantize("int8")

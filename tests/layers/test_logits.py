@@ -10,6 +10,11 @@ from tests.layers.helpers import array, assert_close, floats, randomised
 
 IDS = np.array([[3, 9, 4], [5, 6, 0]], "int32")
 
+needs_symbolic_masks = pytest.mark.skipif(
+    tuple(map(int, keras.__version__.split(".")[:2])) >= (3, 16),
+    reason="from 3.16, Keras' Softmax layer can follow no masked sequence",
+)
+
 
 def sequential():
     embedding = PositionalEmbedding(11, 8)
@@ -33,7 +38,13 @@ def transformer_with_a_softmax():
 
 
 @pytest.mark.parametrize(
-    "make", [sequential, around_a_backbone, transformer, transformer_with_a_softmax]
+    "make",
+    [
+        sequential,
+        around_a_backbone,
+        transformer,
+        pytest.param(transformer_with_a_softmax, marks=needs_symbolic_masks),
+    ],
 )
 def test_clones_and_loaded_models_are_tied_to_their_own_embedding(make, tmp_path):
     model, batch = make()
@@ -50,6 +61,7 @@ def test_clones_and_loaded_models_are_tied_to_their_own_embedding(make, tmp_path
         assert next(layer for layer in copy.layers if isinstance(layer, Logits)).matrix is matrix
 
 
+@needs_symbolic_masks
 def test_a_transformers_output_takes_a_softmax_and_stock_losses_still_skip_padding():
     model, batch = transformer()
     softmax = keras.Model(model.input, keras.layers.Softmax()(model.output))
