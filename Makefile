@@ -1,6 +1,8 @@
 # Each target does its own set-up, in .venv. It needs Python 3.11 or newer.
 PYTHON ?= python3
 BIN := .venv/bin
+# Packages are installed uncompiled, so each process would otherwise compile TensorFlow anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test slow check bench
 

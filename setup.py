@@ -54,6 +54,9 @@ setup(
         "charset-normalizer>=3.4,<4",
         "xopen>=2.1,<3",
         "langcodes[data]>=3.5,<4",
+        "polib>=1.2,<2",
+        "babel>=2.14,<3",
+        "lxml>=5.2",
     ],
     extras_require={
         **EXTRAS,

@@ -18,7 +18,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 Translate = Callable[[list[str]], list[str]]
 
-LINES_AT_ONCE = 250
+LINES_AT_ONCE = 1001
 
 
 def ours(path: str) -> Translate:
@@ -34,7 +34,9 @@ def ctranslate2_on(name: str, language: str, folder: Path) -> Translate:
 
     if not folder.exists():
         ctranslate2.converters.TransformersConverter(name).convert(str(folder))
-    engine = ctranslate2.Translator(str(folder), compute_type="float32", intra_threads=1)
+    engine = ctranslate2.Translator(
+        str(folder), compute_type="float32", inter_threads=2, intra_threads=1
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     tasks = transformers.AutoConfig.from_pretrained(name).task_specific_params
     prefix = tasks[f"translation_en_to_{language}"]["prefix"]

@@ -21,6 +21,8 @@ from keras_transformer.translator import Translator
 
 Outputs = dict[str, np.ndarray]
 
+_NOISE, _ROUNDING = 1e-2, 2e-1  # By how much scores may differ, in float32 and in int8.
+
 # The last ones are short enough for any limits.
 _TEXTS = ["A dog runs.", "Two men sit. A child sings.", "It rains.", "1", "2"]
 
@@ -56,14 +58,16 @@ def check_export(folder: Path, translator: Translator, graph: TranslationGraph) 
         translated = run("serving_default", text=_TEXTS)
         scored = run("score", text=_TEXTS, translation=_TEXTS)
 
-    _check_same(translated, graph.signatures["serving_default"](tf.constant(_TEXTS)))
+    is_rounded = bool(translator.settings.quantize)
+    live = graph.signatures["serving_default"](tf.constant(_TEXTS))
+    _check_same(translated, live, _ROUNDING if is_rounded else _NOISE)
 
     admitted = scored["status"] == b"ok"
     scores = scored["score"][admitted]
     live_scores = [
         _score_as_own_translation(translator, text) for text in np.array(_TEXTS)[admitted].tolist()
     ]
-    _check_scores(scores, live_scores, translator.model)
+    _check_scores(scores, live_scores, _ROUNDING if is_rounded else _noise_of(translator.model))
     return _rest_sample(_TEXTS, translated)
 
 
@@ -101,21 +105,24 @@ def check_bare_export(folder: Path, model: Transformer, graph: BareGraph) -> dic
         )
         for row, ids in zip(source.numpy(), found.ids[:, 0].numpy(), strict=True)
     ]
-    _check_scores(found.scores[:, 0].numpy(), live_scores, model)
+    _check_scores(found.scores[:, 0].numpy(), live_scores, _noise_of(model))
     return _rest_sample(rows, served)
 
 
-def _check_same(served: Outputs, live: dict[str, tf.Tensor]) -> None:
+def _check_same(served: Outputs, live: dict[str, tf.Tensor], tolerance: float = _NOISE) -> None:
     name = "ids" if "ids" in served else "translation"
     same = (served[name] == live[name].numpy()).reshape(len(served[name]), -1).all(axis=1)
-    same &= np.isclose(served["score"], live["score"], rtol=1e-2, atol=1e-2)
+    same &= np.isclose(served["score"], live["score"], rtol=tolerance, atol=tolerance)
     # A near-tie may fall the other way on another device. A fault changes most rows.
     if same.mean() < 0.5:
         raise RuntimeError(_difference(served[name], live[name].numpy()))
 
 
-def _check_scores(scores: np.ndarray, live_scores: list[float], model: Transformer) -> None:
-    tolerance = 1e-2 if model.compute_dtype == "float32" else 1e-1
+def _noise_of(model: Transformer) -> float:
+    return _NOISE if model.compute_dtype == "float32" else 10 * _NOISE
+
+
+def _check_scores(scores: np.ndarray, live_scores: list[float], tolerance: float) -> None:
     if not np.allclose(scores, live_scores, rtol=tolerance, atol=tolerance):
         raise RuntimeError(_difference(scores, np.array(live_scores)))
 

@@ -56,6 +56,8 @@ def export_ctranslate2(
         spec.save(str(folder))
     if prefix := translator.settings.source_prefix:
         logger.warning(f"CTranslate2 adds no prefix: put {prefix!r} before each sentence.")
+    if translator.settings.placeholders:
+        logger.warning("CTranslate2 protects no placeholders, and takes no glossary or markup.")
     return Path(out)
 
 

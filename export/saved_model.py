@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,10 @@ from keras_transformer.export.bare_model import BareGraph, BareSettings
 from keras_transformer.export.checking import check_bare_export, check_export, sample_rows
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
-from keras_transformer.inference import SIGNATURE_INPUTS, TranslationGraph
+from keras_transformer.export.slimming import slim
+from keras_transformer.inference import SIGNATURE_INPUTS, Search, TranslationGraph, int8
 from keras_transformer.model import Transformer
-from keras_transformer.translator import Translator, storage
+from keras_transformer.translator import GlossarySource, Translator, as_glossary, storage
 
 
 def export_saved_model(
@@ -31,12 +32,14 @@ def export_saved_model(
     *,
     preprocess: Callable[..., Any] | None = None,
     postprocess: Callable[..., Any] | None = None,
+    glossary: GlossarySource | None = None,
     **settings: Any,
 ) -> Path:
     """Publishes the next numbered version under `base_path`, and returns its path.
 
     The version appears whole or not at all, and only after it has been loaded and compared with
-    the model. It is float32 and needs no accelerator, however the model was trained.
+    the model. It needs no accelerator, however the model was trained, and is float32 unless
+    `quantize="int8"`.
 
     Args:
         translator: A `Translator` with a Keras model, so not one loaded from an export. Or a bare
@@ -45,6 +48,7 @@ def export_saved_model(
         preprocess: For a bare model: TensorFlow ops from strings [N] to ids [N, S], padded with 0
             or ragged, such as a `TextVectorization`. The export then takes text.
         postprocess: Likewise from ids [N, T], padded with 0, to strings [N]. It then gives text.
+        glossary: Terms that hold for every request, as `Translator.translate` takes them.
         **settings: Are fixed in the export. They override a translator's `TranslationSettings`.
             A bare model needs `start_id` and `end_id`. It takes the other arguments of `generate`
             except `n_best`, and `max_tokens`, `max_characters` and `tokens_per_batch`.
@@ -52,6 +56,8 @@ def export_saved_model(
     functions = {"preprocess": preprocess, "postprocess": postprocess}
     functions = {name: function for name, function in functions.items() if function is not None}
     if isinstance(translator, Transformer):
+        if glossary is not None:
+            raise InputError("A `glossary` needs a Translator, whose tokenizer spells the terms.")
         return _export_bare_model(translator, _base_folder(base_path), functions, settings)
     if not isinstance(translator, Translator):
         raise TypeError(
@@ -59,22 +65,26 @@ def export_saved_model(
         )
     if bare_only := [*functions, *sorted({"start_id", "end_id"} & set(settings))]:
         raise InputError(f"`{bare_only[0]}` is for a bare model. A Translator has its tokenizer.")
-    return _export_translator(translator.with_settings(**settings), _base_folder(base_path))
+    terms = {} if glossary is None else as_glossary(glossary, translator.metadata)
+    return _export_translator(translator.with_settings(**settings), _base_folder(base_path), terms)
 
 
-def _export_translator(translator: Translator, base: Path) -> Path:
+def _export_translator(translator: Translator, base: Path, glossary: Mapping[str, str]) -> Path:
     tokenizer = translator.tokenizer
-    graph = TranslationGraph(_finite_copy(translator.model), tokenizer, translator.settings)
+    search = Search(_finite_copy(translator.model), tokenizer, translator.settings, is_fixed=True)
+    graph = TranslationGraph(search, glossary)
     splitters = [tokenizer.source.splitter, tokenizer.target.splitter]
     with staging(base) as folder:
         with _plain_disk_errors(base):
-            _write_graph(folder, graph.signatures, graph.model, splitters)
+            _write_graph(folder, graph.signatures, search.network.variables, splitters)
             write_server_files(folder)
         _write_manifest(
             folder,
             {"tensorflow-text": tensorflow_text.__version__},
             signatures=SIGNATURE_INPUTS,
             metadata=translator.metadata,
+            glossary_terms=len(glossary),
+            integer_products=bool(translator.settings.quantize) and int8.has_fast_kernel(),
             sample=check_export(folder, translator, graph),
             settings=translator.settings.model_dump(),
         )
@@ -92,7 +102,12 @@ def _export_bare_model(
     warmup = {"serving_default": {graph.input.name: sample_rows(graph)}}
     with staging(base) as folder:
         with _plain_disk_errors(base):
-            _write_graph(folder, {"serving_default": graph.signature}, graph.model, graph.resources)
+            _write_graph(
+                folder,
+                {"serving_default": graph.signature},
+                [w.value for w in graph.model.weights],
+                graph.resources,
+            )
             # The server fails a batch whose requests differ in width, as rows of ids do.
             write_server_files(folder, warmup, joins_requests=graph.preprocess is not None)
         _write_manifest(
@@ -141,14 +156,15 @@ def _plain_disk_errors(base: Path) -> Iterator[None]:
 
 
 def _write_graph(
-    folder: Path, signatures: dict[str, Any], model: Transformer, resources: list[Any]
+    folder: Path, signatures: dict[str, Any], variables: list[tf.Variable], resources: list[Any]
 ) -> None:
     # The root tracks TensorFlow's variables, not Keras': so each is stored once, and under a name
     # that the server's session finds.
     root = tf.Module()
-    root.weights = [weight.value for weight in model.weights]
+    root.weights = variables
     root.resources = resources
     tf.saved_model.save(root, str(folder), signatures=signatures)
+    slim(folder)
 
 
 def _write_manifest(folder: Path, more_versions: dict[str, str], **content: Any) -> None:

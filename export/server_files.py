@@ -16,6 +16,7 @@ BATCHING = Path("batching_params.pbtxt")
 # The server prepares each signature on its first request. These only have to reach the search.
 _WARMUP_INPUTS = {
     "text": ["A dog runs.", "Two men sit. A child sings.\nIt rains."],
+    "glossary": ["", ""],
     "prefix": ["", "A"],
     "translation": ["A dog runs.", "It rains."],
 }

@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,6 +17,26 @@ LengthPenalty = Annotated[
     typer.Option(
         min=0, metavar="ALPHA", help="Higher favours longer output.", show_default="the model's"
     ),
+]
+Quantize = Annotated[
+    Literal["int8"] | None, typer.Option(help="Round the weights, for speed on a CPU.")
+]
+
+
+def _keeping(text: str, *flags: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel="What must survive")
+
+
+GlossaryFile = Annotated[
+    Path | None, _keeping("Source terms and their translations: any file of pairs.", metavar="FILE")
+]
+Markup = Annotated[bool, _keeping("The text is HTML or XML: keep its tags.", "--markup")]
+Placeholders = Annotated[
+    bool | None, _keeping("Copy %s, {name}, URLs and emoji. By default as the model is set.")
+]
+Patterns = Annotated[
+    list[str] | None,
+    _keeping("Copy what matches too. May be repeated.", "--placeholder", metavar="REGEX"),
 ]
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from keras_transformer_cli import corpus_options as options
 from keras_transformer_cli.arguments import given
 from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
 
@@ -37,6 +38,9 @@ def corpus(
         float | None,
         typer.Option(min=1, help="Drop pairs further apart in length.", show_default="3"),
     ] = None,
+    drop_duplicates: options.DropDuplicates = False,
+    drop_untranslated: options.DropUntranslated = False,
+    keep_newest: options.KeepNewest = False,
 ) -> None:
     """Show what training would read: counts, lengths, drops, duplicates and a few pairs."""
     from keras_transformer.common.errors import InputError
@@ -45,7 +49,13 @@ def corpus(
     corpora = reading.corpora()
     if not corpora:
         raise InputError("Name a corpus with --source and --target, or with --data.")
-    limits = given(max_characters=max_characters, max_length_ratio=max_length_ratio)
+    limits = given(
+        max_characters=max_characters,
+        max_length_ratio=max_length_ratio,
+        drop_duplicates=drop_duplicates or None,
+        drop_untranslated=drop_untranslated or None,
+        keep_newest=keep_newest or None,
+    )
     if unfiltered and limits:
         raise InputError("--unfiltered drops nothing, so it takes no limits.")
     screening = Screening(corpora, PairLimits(**limits))

@@ -25,6 +25,15 @@ _COLUMN = "column or key: a name, or a number from 1."
 Encoding = Annotated[_Text, _option("NAME", "The text's encoding, such as cp1251.", "--encoding")]
 
 
+def _cleaning(flag: str, text: str) -> Any:
+    return typer.Option(flag, help=text, rich_help_panel="Cleaning")
+
+
+DropDuplicates = Annotated[bool, _cleaning("--drop-duplicates", "Keep each pair once.")]
+DropUntranslated = Annotated[bool, _cleaning("--drop-untranslated", "Drop pairs with equal sides.")]
+KeepNewest = Annotated[bool, _cleaning("--keep-newest", "Keep each source's newest translation.")]
+
+
 @dataclasses.dataclass(frozen=True)
 class CorpusOptions:
     """One option for each field of `Corpus`."""
@@ -32,7 +41,10 @@ class CorpusOptions:
     source: Annotated[_Files, _option("FILE", "One sentence a line. May be repeated.")] = None
     target: Annotated[_Files, _option("FILE", "The translation of --source, line for line.")] = None
     data: Annotated[
-        _Files, _option("FILE", "Both sides in one TSV, CSV, JSON Lines or TMX. May be repeated.")
+        _Files,
+        _option(
+            "FILE", "Both sides in one table, JSON Lines, TMX, PO, MO or XLIFF. May be repeated."
+        ),
     ] = None
     source_lang: Annotated[_Text, _option("LANG", "The source's language, such as en.")] = None
     target_lang: Annotated[_Text, _option("LANG", "The target's language, such as de.")] = None
@@ -40,7 +52,10 @@ class CorpusOptions:
     target_column: Annotated[_Text, _option("COLUMN", f"The target's {_COLUMN}")] = None
     encoding: Encoding = None
     format: Annotated[
-        _Text, _option("FORMAT", "The format of --data: tsv, csv, jsonl or tmx.", "--format")
+        _Text,
+        _option(
+            "FORMAT", "The format of --data: tsv, csv, jsonl, tmx, po, mo or xliff.", "--format"
+        ),
     ] = None
     delimiter: Annotated[_Text, _option("CHARACTER", "What separates cells, or tab.")] = None
     header: Annotated[bool | None, _option(None, "Whether a table has a header.")] = None

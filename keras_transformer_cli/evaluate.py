@@ -4,16 +4,30 @@ import dataclasses
 import itertools
 import json
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from keras_transformer_cli.arguments import BeamSize, LengthPenalty, Model, given
+from keras_transformer_cli.arguments import (
+    BeamSize,
+    GlossaryFile,
+    LengthPenalty,
+    Markup,
+    Model,
+    Patterns,
+    Placeholders,
+    Quantize,
+    given,
+)
+from keras_transformer_cli.comparison import print_comparison
 from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
+from keras_transformer_cli.opening import choose_threads, open_glossary, open_translator
 from keras_transformer_cli.translate import CHUNK_SIZE, LineStatuses
 
 if TYPE_CHECKING:
     from keras_transformer.corpus import Corpus
+    from keras_transformer.translator import Evaluation
 
 logger = logging.getLogger(__name__)
 
@@ -23,40 +37,118 @@ _NAMED_ROWS = 20
 @with_corpus_options
 def evaluate(
     reading: CorpusOptions,
-    model: Model,
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A run, an export, or a file of translations.")
+    ],
+    others: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[OTHER]...", help="More, to compare with the first."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep what each model wrote, a file each.")
+    ] = None,
     tokenize: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="sacreBLEU's tokenizer.", show_default="the language's"),
     ] = None,
     beam_size: BeamSize = None,
     length_penalty: LengthPenalty = None,
+    quantize: Quantize = None,
+    glossary: GlossaryFile = None,
+    markup: Markup = False,
+    placeholders: Placeholders = None,
+    placeholder: Patterns = None,
 ) -> None:
-    """Translate a test set, and print its cased BLEU and chrF."""
-    from keras_transformer import Translator
-    from keras_transformer.translator import Evaluator
+    """Translate a test set, and print its cased BLEU and chrF. Given several, compare them."""
+    systems = [model, *(others or [])]
+    choose_threads(*systems)
+    from keras_transformer import InputError
+    from keras_transformer.corpus import read_lines
+    from keras_transformer.translator import Evaluator, storage
 
-    translator = Translator.load(model, **given(beam_size=beam_size, length_penalty=length_penalty))
+    settings = given(
+        beam_size=beam_size,
+        length_penalty=length_penalty,
+        quantize=quantize,
+        placeholders=placeholders,
+    )
+    known = {
+        path: storage.read_description(storage.locate(path)).get("metadata") or {}
+        for path in systems
+        if not path.is_file()
+    }
+    if not known and (settings or save or glossary or markup or placeholder):
+        raise InputError(
+            "Only files of translations are given, so there is nothing to set or save."
+        )
     pairs, places = [], []
-    for corpus in _corpora(reading, translator.metadata):
+    for corpus in _corpora(reading, known):
         for source, target, line in corpus.records():
             pairs.append((source, target))
             places.append({"file": str(corpus.files[0]), "line": line})
-    language = reading.target_lang or translator.metadata.get("target_lang")
-    result = Evaluator(pairs, target_lang=language, tokenize=tokenize)(translator)
+    named = (metadata.get("target_lang") for metadata in known.values())
+    language = reading.target_lang or next(filter(None, named), None)
+    evaluator = Evaluator(pairs, target_lang=language, tokenize=tokenize)
 
-    too_long, unfinished = ([places[i] for i in at] for at in (result.too_long, result.unfinished))
-    limit = f"{translator.settings.max_characters:,} characters"
-    _warn_of(too_long, len(pairs), f"refused as too long (over {limit}), and scored as blank")
-    _warn_of(unfinished, len(pairs), "ended by the length limit, and scored as far as translated")
+    results = {}
+    for path in filter(Path.is_file, systems):
+        try:
+            results[path] = evaluator.score(list(read_lines(path)))
+        except InputError as error:
+            raise InputError(f"{path}: {error}".replace(f"{path}: {path}", str(path))) from None
+    if save:
+        save.mkdir(parents=True, exist_ok=True)
+    for path in known:
+        translator = open_translator(path, placeholder, **settings)
+        results[path] = evaluator(
+            translator, glossary=open_glossary(glossary, translator), markup=markup
+        )
+        _warn_of_faults(
+            results[path], places, translator.settings.max_characters, f"{path}: " * bool(others)
+        )
+        if save:
+            _save(
+                results[path].translations,
+                save / f"{systems.index(path) + 1}-{path.resolve().name}.txt",
+            )
+
+    if others:
+        rows = evaluator.compare([results[path].translations for path in systems])
+        print_comparison(systems, rows, results[model].signature, len(pairs), as_json=as_json)
+    else:
+        _print_scores(results[model], places, as_json)
+
+
+def _print_scores(result: "Evaluation", places: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         report = {key: value for key, value in result._asdict().items() if key != "translations"}
-        report |= {"sentences": len(pairs), "too_long": len(too_long), "too_long_rows": too_long}
-        report |= {"unfinished": len(unfinished), "unfinished_rows": unfinished}
+        report["sentences"] = len(places)
+        for fault in ("too_long", "unfinished", "unmet"):
+            rows = [places[index] for index in getattr(result, fault)]
+            report |= {fault: len(rows), f"{fault}_rows": rows}
         print(json.dumps(report))
     else:
         print(f"BLEU {result.bleu:.2f}  {result.signature}")
         print(f"chrF {result.chrf:.2f}  {result.chrf_signature}")
+
+
+def _warn_of_faults(
+    result: "Evaluation", places: list[dict[str, Any]], limit: int, whose: str
+) -> None:
+    for indices, fate in [
+        (result.too_long, f"refused as too long (over {limit:,} characters), and scored as blank"),
+        (result.unfinished, "ended by the length limit, and scored as far as translated"),
+        (result.unmet, "with a term, a placeholder or a tag that found no place"),
+    ]:
+        _warn_of([places[index] for index in indices], len(places), fate, whose)
+
+
+def _save(translations: list[str], path: Path) -> None:
+    from keras_transformer.common.files import write_bytes
+
+    write_bytes(path, "".join(" ".join(text.splitlines()) + "\n" for text in translations).encode())
+    logger.info(f"The translations are in {path}.")
 
 
 @with_corpus_options
@@ -69,7 +161,7 @@ def score(
     from keras_transformer import Translator
 
     translator = Translator.load(model, **given(length_penalty=length_penalty))
-    corpora = _corpora(reading, translator.metadata)
+    corpora = _corpora(reading, {model: translator.metadata})
     for _ in itertools.chain(*corpora):  # Unequal files fail before anything is printed.
         pass
     pairs, statuses = itertools.chain(*corpora), LineStatuses()
@@ -80,23 +172,30 @@ def score(
     statuses.report(translator)
 
 
-def _warn_of(places: list[dict[str, Any]], total: int, fate: str) -> None:
+def _warn_of(places: list[dict[str, Any]], total: int, fate: str, whose: str) -> None:
     if places:
         by_file = itertools.groupby(places[:_NAMED_ROWS], lambda place: place["file"])
         named = "; ".join(
             f"{file}, {', '.join(map('line {line}'.format_map, rows))}" for file, rows in by_file
         )
         more = f" and {len(places) - _NAMED_ROWS:,} more" * (len(places) > _NAMED_ROWS)
-        logger.warning(f"{len(places):,} of {total:,} rows {fate}: {named}{more}.")
+        logger.warning(f"{whose}{len(places):,} of {total:,} rows {fate}: {named}{more}.")
 
 
-def _corpora(reading: CorpusOptions, metadata: dict[str, Any]) -> list["Corpus"]:
+def _corpora(reading: CorpusOptions, models: dict[Path, dict[str, Any]]) -> list["Corpus"]:
+    """The models' languages choose among a file's, and nothing may contradict them."""
     from keras_transformer import InputError
+    from keras_transformer.common.languages import check_direction, languages_of
 
-    # The model's languages choose among a file's, unless the user has chosen.
+    known = {path: languages_of(metadata) for path, metadata in models.items()}
+    named = reading.source_lang, reading.target_lang
     if not any(name.endswith(("_lang", "_column")) for name in reading.settings()):
-        languages: dict[str, Any] = {k: metadata.get(k) for k in ("source_lang", "target_lang")}
-        reading = dataclasses.replace(reading, **languages)
-    if corpora := reading.corpora():
-        return corpora
-    raise InputError("Name the pairs with --source and --target, or with --data.")
+        named = next(filter(any, known.values()), named)
+        reading = dataclasses.replace(reading, source_lang=named[0], target_lang=named[1])
+    if not (corpora := reading.corpora()):
+        raise InputError("Name the pairs with --source and --target, or with --data.")
+    for path, languages in known.items():
+        check_direction("The test", named, languages, str(path))
+        for corpus in corpora if any(languages) else ():
+            check_direction(corpus.name, corpus.languages(), languages, str(path))
+    return corpora

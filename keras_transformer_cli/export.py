@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from keras_transformer_cli.arguments import GlossaryFile, Patterns, Placeholders, Quantize
+from keras_transformer_cli.opening import open_glossary, open_translator
+
 
 def _setting(help: str, *names: str, **more: Any) -> Any:
     panel = "Settings that a SavedModel fixes (by default the run's)"
@@ -23,9 +26,10 @@ def export(
     format: Annotated[
         Literal["savedmodel", "ctranslate2"], typer.Option(help="What is to run it.")
     ] = "savedmodel",
-    quantize: Annotated[
-        Literal["int8"] | None, typer.Option(help="Store smaller weights. CTranslate2 only.")
-    ] = None,
+    quantize: Quantize = None,
+    glossary: GlossaryFile = None,
+    placeholders: Placeholders = None,
+    placeholder: Patterns = None,
     beam_size: Annotated[int | None, _setting("Live hypotheses. 1 is greedy decoding.")] = None,
     length_penalty: Annotated[float | None, _setting("Higher favours longer output.")] = None,
     extra_length: Annotated[
@@ -39,6 +43,9 @@ def export(
     ] = None,
     parallel_batches: Annotated[
         int | None, _setting("Into how many batches, run at once, those are split.")
+    ] = None,
+    stopping: Annotated[
+        Literal["early", "exact"] | None, _setting("When the search of a sentence ends.")
     ] = None,
     abbreviations: Annotated[
         Path | None,
@@ -68,6 +75,10 @@ def export(
         "max_characters": max_characters,
         "tokens_per_batch": tokens_per_batch,
         "parallel_batches": parallel_batches,
+        "stopping": stopping,
+        "glossary": glossary,
+        "placeholders": placeholders,
+        "placeholder": placeholder or None,
         "abbreviations": abbreviations,
         "add_abbreviation": add_abbreviation or None,
     }
@@ -78,17 +89,22 @@ def export(
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in settings)
             raise InputError(
                 f"{flags}: only for --format savedmodel. A CTranslate2 model holds no search "
-                "settings and splits no sentences."
+                "settings, splits no sentences, and keeps no terms or placeholders."
             )
         print(exports.export_ctranslate2(Translator.load(run), out, quantize=quantize))
         return
 
-    if quantize:
-        raise InputError("--quantize: only for --format ctranslate2. A SavedModel is float32.")
     if abbreviations:
         settings["abbreviations"] = " ".join(read_lines(abbreviations, encoding=encoding)).split()
     added = settings.pop("add_abbreviation", [])
-    translator = Translator.load(run)
+    translator = open_translator(
+        run,
+        settings.pop("placeholder", None),
+        placeholders=settings.pop("placeholders", None),
+        quantize=quantize,
+    )
+    if glossary:
+        settings["glossary"] = open_glossary(glossary, translator)
     settings["abbreviations"] = [
         *settings.get("abbreviations", translator.settings.abbreviations),
         *added,

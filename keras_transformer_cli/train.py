@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from keras_transformer_cli import corpus_options as options
 from keras_transformer_cli.arguments import given
 from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
 
@@ -53,6 +54,9 @@ def train(
     valid_source: Annotated[list[Path] | None, _validation("As --source.")] = None,
     valid_target: Annotated[list[Path] | None, _validation("As --target.")] = None,
     valid_data: Annotated[list[Path] | None, _validation("As --data.")] = None,
+    drop_duplicates: options.DropDuplicates = False,
+    drop_untranslated: options.DropUntranslated = False,
+    keep_newest: options.KeepNewest = False,
 ) -> None:
     """Train a translator, or resume the run in --out."""
     prefer_onednn()
@@ -78,6 +82,9 @@ def train(
             "data.dir": data_dir,
             "data.source_lang": reading.source_lang,
             "data.target_lang": reading.target_lang,
+            "data.limits.drop_duplicates": drop_duplicates or None,
+            "data.limits.drop_untranslated": drop_untranslated or None,
+            "data.limits.keep_newest": keep_newest or None,
         }
     )
     if max_steps:

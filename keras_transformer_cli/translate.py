@@ -11,7 +11,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from keras_transformer_cli import corpus_options as options
-from keras_transformer_cli.arguments import BeamSize, LengthPenalty, Model, given
+from keras_transformer_cli.arguments import (
+    BeamSize,
+    GlossaryFile,
+    LengthPenalty,
+    Markup,
+    Model,
+    Patterns,
+    Placeholders,
+    Quantize,
+    given,
+)
+from keras_transformer_cli.documents import translate_document
+from keras_transformer_cli.opening import choose_threads, open_glossary, open_translator
 from keras_transformer_cli.streaming import transform_lines
 
 if TYPE_CHECKING:
@@ -21,6 +33,11 @@ logger = logging.getLogger(__name__)
 
 CHUNK_SIZE = 1000  # Lines are sorted by length within a chunk.
 _NAMED_LINES = 20
+_WARNINGS = {
+    "unfinished": "The length limit ended the translation of",
+    "unmet": "A term, a placeholder or a tag found no place, and may stand at the end, in",
+    "bad_glossary": "The glossary was not used, since too many of its terms apply, in",
+}
 
 # For each line, its translation or its n best.
 _Method = Callable[[list[str]], list[list["Translation"]]]
@@ -65,10 +82,20 @@ def translate(
     temperature: Annotated[float | None, _sampling("T", "Above 1, draws are bolder.")] = None,
     seed: Annotated[int | None, _sampling("N", "Makes the draws repeatable.")] = None,
     encoding: options.Encoding = None,
+    quantize: Quantize = None,
+    glossary: GlossaryFile = None,
+    markup: Markup = False,
+    placeholders: Placeholders = None,
+    placeholder: Patterns = None,
+    retranslate: Annotated[
+        bool, typer.Option("--retranslate", help="Replace a PO or XLIFF file's translations too.")
+    ] = False,
 ) -> None:
-    """Translate text: one line out for each line in."""
-    from keras_transformer import InputError, Translator
+    """Translate text line for line, or the strings of a PO, XLIFF, SRT, WebVTT or JSON file."""
+    choose_threads(model)
+    from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
+    from keras_transformer.documents import is_document
 
     sampling = given(top_k=top_k, top_p=top_p, temperature=temperature)
     if seed is not None and not sampling:
@@ -79,7 +106,31 @@ def translate(
         )
     if scores and n_best:
         raise InputError("--n-best writes the scores already. Leave out --scores.")
-    translator = Translator.load(model, **given(beam_size=beam_size, length_penalty=length_penalty))
+    is_special = sampling or n_best or prefixes
+    if is_special and (glossary or markup):
+        raise InputError("--glossary and --markup do not go with sampling, --n-best or --prefixes.")
+    document = input if input and is_document(input) else None
+    if document and (is_special or scores or segments or markup):
+        raise InputError(
+            f"{document} is a document, whose markup is found by itself. Leave out --markup, "
+            "--segments, --scores, --n-best, --prefixes and sampling."
+        )
+    if retranslate and not document:
+        raise InputError("--retranslate is for a PO or XLIFF file in --input.")
+    translator = open_translator(
+        model,
+        placeholder,
+        beam_size=beam_size,
+        length_penalty=length_penalty,
+        quantize=quantize,
+        placeholders=placeholders,
+    )
+    terms = open_glossary(glossary, translator)
+    if document:
+        translate_document(
+            translator, document, output, glossary=terms, retranslate=retranslate, encoding=encoding
+        )
+        return
     unused_prefixes: Iterator[str] = iter(())
 
     if sampling:
@@ -90,7 +141,7 @@ def translate(
         unused_prefixes = read_lines(prefixes, encoding=encoding)
         method = _complete(translator, unused_prefixes)
     else:
-        method = _search(translator, split=not segments)
+        method = _search(translator, split=not segments, glossary=terms, markup=markup)
 
     statuses = LineStatuses()
 
@@ -110,7 +161,7 @@ class LineStatuses:
 
     def __init__(self) -> None:
         self.count = 0
-        self._totals = {"too_long": 0, "unfinished": 0}
+        self._totals = dict.fromkeys(("too_long", *_WARNINGS), 0)
         self._lines: dict[str, list[int]] = {status: [] for status in self._totals}
 
     def add(self, statuses: list[str]) -> None:
@@ -124,8 +175,9 @@ class LineStatuses:
     def report(self, translator: "Translator") -> None:
         from keras_transformer import InputError
 
-        if self._totals["unfinished"]:
-            logger.warning(f"The length limit ended the translation of {self._name('unfinished')}.")
+        for status, warning in _WARNINGS.items():
+            if self._totals[status]:
+                logger.warning(f"{warning} {self._name(status)}.")
         if self._totals["too_long"]:
             settings = translator.settings
             raise InputError(
@@ -140,10 +192,8 @@ class LineStatuses:
         return f"line{'s' * (total > 1)} {', '.join(map(str, lines))}{more}"
 
 
-def _search(translator: "Translator", split: bool) -> _Method:
-    return lambda lines: [
-        [result] for result in translator.translate_with_scores(lines, split=split)
-    ]
+def _search(translator: "Translator", **options: Any) -> _Method:
+    return lambda lines: [[result] for result in translator.translate_with_scores(lines, **options)]
 
 
 def _n_best(translator: "Translator", count: int) -> _Method:

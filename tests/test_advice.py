@@ -23,6 +23,8 @@ FLAG = r"(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])"
 OTHER_COMMAND = r"`(?:keras-transformer )?([a-z]+) ([^`]*--[^`]*)`"
 # The demo reads only the aligned files that it has just written.
 NOT_FOR_THE_DEMO = r"keras_transformer\.(corpus|common\.(charsets|text_files)|training\.data)\b"
+# For a glossary, these commands add that the flags are those of `corpus`.
+GLOSSARY_READER = r"keras_transformer\.corpus\.(?!lines)"
 
 
 def flags_of(command):
@@ -140,6 +142,7 @@ def test_the_flags_in_a_commands_messages_are_its_own(command):
         for module, text in messages(command)
         if not module.endswith("server_files")  # Those are the server's.
         and not (command == "demo" and re.match(NOT_FOR_THE_DEMO, module))
+        and not (command in ("translate", "export") and re.match(GLOSSARY_READER, module))
         for flag in unknown_flags(command, text)
     } == set()
 
@@ -160,7 +163,7 @@ def test_the_settings_in_a_commands_messages_exist_and_it_can_set_them(command):
     ("command", "words", "can_print"),
     [
         ("evaluate", "leave such rows out with --skip-bad-rows", True),
-        ("translate", "leave such rows out with --skip-bad-rows", False),
+        ("average", "leave such rows out with --skip-bad-rows", False),
         ("translate", "with --encoding", True),
         ("train", "--data-dir.", True),
         ("train", "'training.tokens_per_pass'", True),

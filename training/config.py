@@ -46,6 +46,7 @@ class DataConfig(Settings):
     valid: Corpora = Field(default_factory=list)
     source_lang: str | None = None
     target_lang: str | None = None
+    new_languages: bool = False
     dir: Path | None = None
     download: Download | None = None
     limits: PairLimits = PairLimits()

@@ -8,19 +8,9 @@ from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import ModelConfig, TrainingConfig
 from keras_transformer.training.recipes.sizing import sized_for_fine_tuning
 from keras_transformer.training.state.run_folder import RunFolder
-from keras_transformer.translator import Translator, storage
+from keras_transformer.translator import Translator
 
 _DROPOUTS = ("dropout", "attention_dropout", "ffn_dropout")
-
-
-def with_inherited_languages(config: TrainingConfig) -> TrainingConfig:
-    """A fine-tuned model's languages choose among a corpus', unless the user has chosen."""
-    if not config.init_from:
-        return config
-    metadata = storage.read_description(storage.locate(config.init_from)).get("metadata") or {}
-    return config.with_defaults(
-        {"data": {k: metadata.get(k) for k in ("source_lang", "target_lang")}}
-    )
 
 
 def from_trained(

@@ -29,7 +29,7 @@ from keras_transformer.training.config import TrainingConfig
 from keras_transformer.training.data.batches import Batches
 from keras_transformer.training.data.corpora import TrainingData
 from keras_transformer.training.data.token_cache import TokenCache
-from keras_transformer.training.fine_tuning import with_inherited_languages
+from keras_transformer.training.languages import languages_of_run, with_inherited_languages
 from keras_transformer.training.optimizer import make_optimizer
 from keras_transformer.training.plan import Plan
 from keras_transformer.training.recipes import ConfigSource, load_config
@@ -117,13 +117,15 @@ class _Run:
             config = with_inherited_languages(config if names_data else folder.completed(config))
         else:
             config = folder.continued(config)
-        data = TrainingData(config.data, pairs, valid_pairs)
+        by_source = is_new or "split" in folder.record()
+        data = TrainingData(config.data, pairs, valid_pairs, by_source=by_source)
         keras.utils.set_random_seed(config.seed)
         model = None
         if is_new:
             Evaluator(data.valid[:1], tokenize=config.training.bleu_tokenizer)  # Fails early.
+            languages = languages_of_run(config, data)
             config, self.tokenizer, model = begin(config, data)
-            folder.start(config, self.tokenizer, data.digests, model.get_config())
+            folder.start(config, self.tokenizer, data, languages, model.get_config())
         else:
             folder.check_same_text(data.digests)
             self.tokenizer = folder.tokenizer()
@@ -135,7 +137,7 @@ class _Run:
 
         # With learned positions, the start or the end token takes one.
         self.max_length = min(config.data.max_length, (config.model.max_length or 2**30) - 1)
-        digest = " ".join(data.digests.values())
+        digest = " ".join([*data.digests.values(), *["by source"] * by_source])
         prefix = config.translation.source_prefix
         cache = TokenCache.build(
             data, self.tokenizer, self.max_length, folder.cache, digest, prefix
@@ -149,7 +151,9 @@ class _Run:
         plan = Plan(settings, len(self.batches), strategy.num_replicas_in_sync)
         model = self._compiled_model(strategy, plan)
         translator = Translator(model, self.tokenizer, **dict(self.config.translation))
-        translator.metadata = self.config.data.model_dump(include={"source_lang", "target_lang"})
+        named = self.config.data.source_lang, self.config.data.target_lang
+        source, target = self.folder.record().get("languages", named)
+        translator.metadata = {"source_lang": source, "target_lang": target}
         self.bleu = BleuCallback(translator, self.valid, tokenize=settings.bleu_tokenizer)
         callbacks = [
             *([MovingAverage(settings.moving_average)] if settings.moving_average else []),

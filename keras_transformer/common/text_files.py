@@ -56,9 +56,9 @@ class TextFile:
             return match is not None and match.encoding.startswith("utf")
         return None
 
-    def text(self, most: int) -> str:
-        """All of a file of settings, to which no flag applies."""
-        text, advice = "", "save it as UTF-8"
+    def text(self, most: int, advice: str = "save it as UTF-8") -> str:
+        """All of it. The `advice` on its encoding by default names no flag."""
+        text = ""
         for block in charsets.decode(self.byte_blocks(), str(self.path), self.encoding, advice):
             text += block
             if len(text) > most:

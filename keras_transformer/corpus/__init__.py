@@ -1,6 +1,7 @@
 """Reading parallel text as people have it."""
 
 from keras_transformer.common.text_files import open_file
+from keras_transformer.corpus import declarations, gettext_files, xliff
 from keras_transformer.corpus.corpus import Corpus
 from keras_transformer.corpus.language_labels import matching_language
 from keras_transformer.corpus.lines import arriving_lines, read_lines
@@ -16,8 +17,11 @@ __all__ = [
     "Screening",
     "ScreeningReport",
     "arriving_lines",
+    "declarations",
     "describe_pairs",
+    "gettext_files",
     "matching_language",
     "open_file",
     "read_lines",
+    "xliff",
 ]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.languages import Languages
 from keras_transformer.common.messages import listing
 from keras_transformer.corpus.language_labels import major_language, matching_language
 from keras_transformer.corpus.records import tidy
@@ -30,7 +31,9 @@ class Choice:
     """What the user said about the two sides. Each tuple holds the source's, then the target's."""
 
     columns: tuple[str | int | None, str | int | None]
-    languages: tuple[str | None, str | None]
+    languages: Languages
+    # What the file calls the two sides, once a reader has found them.
+    labels: list[str | None] = field(default_factory=lambda: [None, None])
 
     def candidates(self, names: Sequence[str]) -> list[list[int]]:
         """For each side, the indices of the names that were chosen or that speak for themselves."""

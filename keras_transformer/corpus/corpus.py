@@ -9,19 +9,23 @@ from typing import Literal, get_args
 
 from keras_transformer.common.charsets import codec_name
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.languages import Languages, standard_tag
 from keras_transformer.common.messages import listing
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus.aligned import read_aligned
+from keras_transformer.corpus.catalogues import read_catalogue
 from keras_transformer.corpus.columns import Choice
 from keras_transformer.corpus.dialect import read_rows
+from keras_transformer.corpus.gettext_files import MO_STARTS
 from keras_transformer.corpus.jsonl import read_jsonl
+from keras_transformer.corpus.language_labels import major_language
 from keras_transformer.corpus.records import BadRows, Record
 from keras_transformer.corpus.table import read_table
 from keras_transformer.corpus.tmx import read_tmx
 
 __all__ = ["Corpus"]
 
-Format = Literal["tsv", "csv", "jsonl", "tmx"]
+Format = Literal["tsv", "csv", "jsonl", "tmx", "po", "mo", "xliff"]
 
 _DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
 _DATA_SETTINGS = (
@@ -49,7 +53,7 @@ class Corpus:
     Attributes:
         source: A text file with one sentence on each line.
         target: Its translation, line for line.
-        data: A TSV, CSV, JSON Lines or TMX file that holds both sides.
+        data: A TSV, CSV, JSON Lines, TMX, PO, MO or XLIFF file that holds both sides.
         source_lang: Picks the source among columns, keys or segments named for languages.
         target_lang: The same for the target.
         source_column: The source's column or key: its name, or its number counted from 1.
@@ -128,16 +132,33 @@ class Corpus:
         if self.data is None:
             yield from read_aligned(*files)
         else:
-            yield from self._read_data(files[0])
+            yield from self._read_data(files[0], self._choice())
 
-    def _read_data(self, file: TextFile) -> Iterator[Record]:
-        kind = self.format or _detect_format(file)
-        choice = Choice(
+    def languages(self) -> Languages:
+        """Those of the two sides as they are read, where the files name them, or else None.
+
+        Aligned files do so by their names' ends, as train.en and train.de.gz do.
+        """
+        if self.data is None:
+            named = [_language_of(TextFile(path).suffix[1:]) for path in self.files]
+            return (named[0], named[1]) if all(named) and len(set(named)) == 2 else (None, None)
+        choice = self._choice()
+        next(self._read_data(TextFile(self.data, self.encoding), choice), None)
+        source, target = map(_language_of, choice.labels)
+        return source, target
+
+    def _choice(self) -> Choice:
+        return Choice(
             (self.source_column, self.target_column), (self.source_lang, self.target_lang)
         )
+
+    def _read_data(self, file: TextFile, choice: Choice) -> Iterator[Record]:
+        kind = self.format or _detect_format(file)
         bad_rows = BadRows(self.name, skip=self.skip_bad_rows)
         if kind == "tmx":
             yield from read_tmx(file, choice)
+        elif kind in ("po", "mo", "xliff"):
+            yield from read_catalogue(file, kind, choice)
         elif kind == "jsonl":
             yield from read_jsonl(file, choice, bad_rows)
         else:
@@ -147,13 +168,26 @@ class Corpus:
         bad_rows.report()
 
 
+def _language_of(label: str | None) -> str | None:
+    tag = major_language(label or "")
+    return standard_tag("-".join(tag)) if tag else None
+
+
 def _detect_format(file: TextFile) -> str:
     """Goes by the first bytes, which need no decoding, and then by the name."""
-    head = next(file.byte_blocks(), b"")[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    head = next(file.byte_blocks(), b"")[:4096]
+    if head.startswith(MO_STARTS):
+        return "mo"
+    head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    if re.match(rb"(?s)\s*(<[?!][^<]*)*<(\w+:)?xliff\b", head):
+        return "xliff"
+    if re.match(rb'(\s*#.*\n)*+\s*(msgctxt|msgid) "', head) or file.suffix in (".po", ".pot"):
+        return "po"
     if re.match(rb"\s*<(\?xml|!DOCTYPE|tmx)\b", head):
-        return "tmx"
+        return "xliff" if file.suffix in (".xlf", ".xliff") else "tmx"
     if re.match(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:', head):
         return "jsonl"
     # A .csv or .tsv name says little: spreadsheets put any delimiter into either.
     formats = {".tmx": "tmx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+    formats |= {".mo": "mo", ".xlf": "xliff", ".xliff": "xliff"}
     return formats.get(file.suffix, "table")

@@ -35,6 +35,7 @@ def read_jsonl(file: TextFile, choice: Choice, bad_rows: BadRows) -> Iterator[Re
     if not sample:
         return
     source, target = _choose_keys([fields for _, fields in sample], choice, str(file.path))
+    choice.labels[:] = source, target
     for line, fields in chain(sample, objects):
         try:
             yield Record(_text(fields, source, target), _text(fields, target, source), line)

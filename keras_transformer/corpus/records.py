@@ -26,6 +26,16 @@ class Record(NamedTuple):
     line: int
 
 
+class DatedRecord(Record):
+    """`date` is when the pair was last changed, as text that sorts by time."""
+
+    date = ""
+
+    def of(self, date: str) -> "DatedRecord":
+        self.date = date
+        return self
+
+
 def tidy(text: str) -> str:
     """`text` with composed accents and nothing around it."""
     text = text.strip().strip(_PADDING).strip()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.corpus.repeats import Repeats
 from keras_transformer.corpus.slips import Slip, SlipDetector
 
 __all__ = ["PairLimits", "Screening", "ScreeningReport"]
@@ -32,12 +33,19 @@ class PairLimits:
         max_characters: The greatest length of either side.
         max_length_ratio: The longer side may be this many times the shorter, plus 20. A pair
             passes if it does so in characters or in UTF-8 bytes, which is fair to Chinese.
+        drop_duplicates: Whether a pair counts only the first time that it stands.
+        drop_untranslated: Whether a pair is dropped whose sides are the same, but for letter case.
+        keep_newest: Whether a source keeps only its newest translation: by a TMX file's dates, and
+            else the last that is read.
     """
 
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     max_characters: int = 2000
     max_length_ratio: float = 3.0
+    drop_duplicates: bool = False
+    drop_untranslated: bool = False
+    keep_newest: bool = False
 
     def __post_init__(self) -> None:
         for name in ("max_characters", "max_length_ratio"):
@@ -167,21 +175,26 @@ class Screening:
     def __iter__(self) -> Iterator[tuple[str, str]]:
         unseen = set(self._held_out)
         reports = [CorpusReport(corpus.name) for corpus in self._corpora]
+        repeats = Repeats(drop_duplicates=self._limits.drop_duplicates)
+        for corpus in self._corpora if self._limits.keep_newest else ():
+            repeats.note_newest(r for r in corpus.records() if not self._fault(*r[:2]))
         for corpus, report in zip(self._corpora, reports, strict=True):
-            for pair in self._screen(corpus, report):
+            for pair in self._screen(corpus, report, repeats):
                 if unseen:
                     unseen.discard(pair)
                 yield pair
         seen = sum(pair not in unseen for pair in self._held_out)
         self._report = ScreeningReport(reports, len(self._held_out), seen)
 
-    def _screen(self, corpus: RecordSource, report: CorpusReport) -> Iterator[tuple[str, str]]:
+    def _screen(
+        self, corpus: RecordSource, report: CorpusReport, repeats: Repeats
+    ) -> Iterator[tuple[str, str]]:
         detector = SlipDetector()
         for source, target, line in corpus.records():
             report.read += 1
             if source and target:
                 detector.add(len(source), len(target), line)
-            if reason := self._fault(source, target):
+            if reason := self._fault(source, target) or repeats.fault(source, target):
                 drops = report.drops.setdefault(reason, Drops())
                 drops.count += 1
                 if len(drops.lines) < _SAMPLE_LINES:
@@ -193,6 +206,8 @@ class Screening:
     def _fault(self, source: str, target: str) -> str | None:
         if not source or not target:
             return "empty on one side" if source or target else "empty on both sides"
+        if self._limits.drop_untranslated and source.casefold() == target.casefold():
+            return "untranslated"
         a, b = len(source), len(target)
         if a > self._limits.max_characters or b > self._limits.max_characters:
             return "too long"

@@ -136,6 +136,7 @@ def _find_columns(
     ]
     source, target = choice.resolve(names, usable, name) or _in_order(names, usable, name)
     if header:
+        choice.labels[:] = names[source], names[target]
         notify(
             f"{name}: line {header.line} is the header; the source is {listing([names[source]])} "
             f"and the target is {listing([names[target]])}.",

@@ -1,30 +1,28 @@
 """Pairs from TMX, the format in which translation tools exchange their memories."""
 
 import logging
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 
-from keras_transformer.common.charsets import codec_name
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing, notify
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus.columns import Choice
+from keras_transformer.corpus.declarations import XML_ENCODING, as_declared
 from keras_transformer.corpus.language_labels import matching_language, subtags
-from keras_transformer.corpus.records import Record, take_sample
+from keras_transformer.corpus.records import DatedRecord, Record, take_sample
 from keras_transformer.corpus.tmx_units import UnitParser
 from keras_transformer.corpus.xml_controls import without_controls
 
 _SAMPLE_UNITS = 1000
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
 _HOW_TO_CHOOSE = "Choose with --source-lang and --target-lang."
 
 
 def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
     name = str(file.path)
     parser = UnitParser(name)
-    units = parser.units(without_controls(_as_declared(file).blocks(), name))
+    units = parser.units(without_controls(as_declared(file, XML_ENCODING).blocks(), name))
     if (first := next(units, None)) is None:
         return
     units = (unit for unit in chain([first], units) if unit.segments)
@@ -34,9 +32,9 @@ def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
     present = list(dict.fromkeys(tag for unit in sample for tag in unit.languages))
     if not any(present):
         raise InputError(f"{name} names no languages: each <tuv> needs an xml:lang.")
-    # A TMX file's columns are its languages.
+    # A column may name one of its languages. Any other is meant for a table beside it.
     source_lang, target_lang = (
-        language or (None if column is None else str(column))
+        language or (str(column) if matching_language(str(column), present) else None)
         for language, column in zip(choice.languages, choice.columns, strict=True)
     )
     wanted = [source_lang, target_lang]
@@ -52,6 +50,7 @@ def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
         tags = {subtags(languages[index]) for index in sources + targets}
         return None if len(tags) > 2 or (sources and sources == targets) else [sources, targets]
 
+    choice.labels[:] = source_lang, target_lang
     any_pair = False
     for unit in chain(sample, units):
         if not (found := positions(tuple(unit.languages))):
@@ -63,22 +62,12 @@ def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
         # A unit may offer several translations into one language: the first is taken.
         source, target = (unit.segments[at[0]] if at else "" for at in found)
         if source or target:
-            yield Record(source, target, unit.line)
+            yield DatedRecord(source, target, unit.line).of(max(unit.dates, default=""))
     if not any_pair:
         raise InputError(
             f"{name} has no unit with both {listing([source_lang])} and {listing([target_lang])}: "
             f"it has {listing(present)}. {_HOW_TO_CHOOSE}"
         )
-
-
-def _as_declared(file: TextFile) -> TextFile:
-    declared = _DECLARED_ENCODING.match(next(file.byte_blocks(), b""))
-    if not declared or file.encoding or file.is_unicode():
-        return file
-    try:
-        return TextFile(file.path, codec_name(declared[1].decode()))
-    except InputError as error:
-        raise InputError(f"{file.path}: {error}") from None
 
 
 def _complete(

@@ -10,9 +10,9 @@ from xml.parsers import expat
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing
 from keras_transformer.common.safe_json import MAX_NESTING
+from keras_transformer.corpus.declarations import MAX_ENTITY_CHARACTERS, fault_of_entity
 from keras_transformer.corpus.records import MAX_LINE_CHARACTERS, tidy
 
-_MAX_ENTITY_CHARACTERS = 1_000
 _MAX_UNIT_SEGMENTS = 1_000
 _TOO_LONG = f"a unit or tag is past the limit of {MAX_LINE_CHARACTERS:,} characters"
 # Entities can multiply what one piece holds, and all its units are held until it is parsed.
@@ -28,6 +28,7 @@ class Unit(NamedTuple):
     line: int
     languages: list[str]
     segments: list[str]
+    dates: list[str]
 
 
 class UnitParser:
@@ -38,13 +39,13 @@ class UnitParser:
         self._name = name
         self._open: list[str] = []
         self._finished: list[Unit] = []
-        self._unit, self._size, self._language = Unit(0, [], []), 0, ""
+        self._unit, self._size, self._language = Unit(0, [], [], []), 0, ""
         self._segment: list[str] | None = None
         self._has_markup = False
         self._expat = expat.ParserCreate()
         self._expat.buffer_text = True
         # Each declared attribute is looked at again for every element, so it counts as much text.
-        self._expat.AttlistDeclHandler = lambda *_: self._grow(_MAX_ENTITY_CHARACTERS)
+        self._expat.AttlistDeclHandler = lambda *_: self._grow(MAX_ENTITY_CHARACTERS)
         self._expat.specified_attributes = True
         self._expat.StartElementHandler = self._start
         self._expat.EndElementHandler = self._end
@@ -83,9 +84,13 @@ class UnitParser:
             # TMX 1.1 calls it "lang".
             self._language = (attributes.get("xml:lang") or attributes.get("lang", ""))[:100]
         elif tag == "tu":
-            self._unit, self._size = Unit(self._expat.CurrentLineNumber, [], []), 0
+            self._unit, self._size = Unit(self._expat.CurrentLineNumber, [], [], []), 0
         elif tag == "header":
             self.source_language = attributes.get("srclang")
+        if tag in ("tu", "tuv") and (
+            date := attributes.get("changedate") or attributes.get("creationdate")
+        ):
+            self._unit.dates.append(date[:20])
 
     def _end(self, _: str) -> None:
         tag = self._open.pop()
@@ -115,13 +120,8 @@ class UnitParser:
             self._refuse(_TOO_LONG)
 
     def _check_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
-        entity = f"the entity {listing([name])}"
-        if value is None:
-            self._refuse(f"{entity} is external, and external entities are never fetched")
-        if is_parameter or re.search(r"&(?!#|(amp|lt|gt|quot|apos);)", value):
-            self._refuse(f"{entity} may expand to other entities, which is past the limit")
-        if len(value) > _MAX_ENTITY_CHARACTERS:
-            self._refuse(f"{entity} is past the limit of {_MAX_ENTITY_CHARACTERS:,} characters")
+        if fault := fault_of_entity(name, value, is_parameter):
+            self._refuse(fault)
 
     def _undeclared_entity(self, name: str, _: bool) -> None:
         # With a DOCTYPE that it does not load, expat would drop the entity in silence.

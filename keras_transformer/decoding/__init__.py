@@ -2,9 +2,19 @@
 
 from keras_transformer.decoding import arguments
 from keras_transformer.decoding.beam_search import beam_search
-from keras_transformer.decoding.loop import Hypotheses
+from keras_transformer.decoding.loop import Hypotheses, SharedCache
+from keras_transformer.decoding.phrases import Phrases
 from keras_transformer.decoding.rules import TokenRules
 from keras_transformer.decoding.sampling import sample
 from keras_transformer.decoding.scoring import score_labels
 
-__all__ = ["Hypotheses", "TokenRules", "arguments", "beam_search", "sample", "score_labels"]
+__all__ = [
+    "Hypotheses",
+    "Phrases",
+    "SharedCache",
+    "TokenRules",
+    "arguments",
+    "beam_search",
+    "sample",
+    "score_labels",
+]

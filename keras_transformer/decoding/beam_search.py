@@ -5,6 +5,7 @@ from typing import Any, Literal
 import tensorflow as tf
 
 from keras_transformer.decoding.arguments import as_integer, refusal
+from keras_transformer.decoding.candidates import Constraints
 from keras_transformer.decoding.likeliest import likeliest_tokens
 from keras_transformer.decoding.loop import Hypotheses, Step, decode
 from keras_transformer.decoding.loop import loop_shape as loop_shape  # Its path in 0.1.0.
@@ -24,6 +25,7 @@ def beam_search(
     prefix: Any = None,
     prompt: Any = None,
     stopping: Literal["exact", "early"] = "exact",
+    constraints: Constraints | None = None,
 ) -> Hypotheses:
     """The `n_best` best outputs for each sentence. It runs eagerly or inside a `tf.function`.
 
@@ -32,6 +34,7 @@ def beam_search(
             each hypothesis, a sentence's hypotheses side by side, and `logits` one row.
         cache: Any nest of tensors with a row for each sentence. From then on its rows follow the
             hypotheses. An axis that is to grow must start empty, or of unknown size.
+            Of a `SharedCache`, only a part follows them.
         context: Any nest of tensors that has, and keeps, one row for each sentence.
         rules: The special ids.
         max_lengths: The most tokens in an output, its prefix included: one number, or one for each
@@ -48,6 +51,7 @@ def beam_search(
         stopping: With "exact", a sentence stops when no live hypothesis could still beat its
             `n_best` finished ones. With "early", when none would if it ended now: that takes fewer
             steps, and may miss a longer output that the length penalty favours.
+        constraints: Demands on the outputs, such as `Phrases`.
     """
     beam_size = as_integer("beam_size", beam_size, least=1)
     if not tf.is_symbolic_tensor(n_best) and as_integer("n_best", n_best, least=1) > beam_size:
@@ -69,4 +73,5 @@ def beam_search(
         beam_size=beam_size,
         n_best=n_best,
         stop_early=stopping == "early",
+        constraints=constraints,
     )

@@ -31,7 +31,9 @@ def likeliest_tokens(
     def under_the_bans() -> tuple[tf.Tensor, tf.Tensor]:
         rows = tf.reshape(logits, (-1, size))
         best, tokens, peak = _top(rows, count, never_emitted(rules, size))
-        return best - peak - tf.math.log(tf.reduce_sum(tf.exp(rows - peak), 1, True)), tokens
+        # A softmax is one fused pass, and its largest value tells what it has divided by.
+        logit, share = (tf.gather(x, peak, batch_dims=1) for x in (rows, tf.nn.softmax(rows)))
+        return best - logit + tf.math.log(share), tokens
 
     def under_all_rules() -> tuple[tf.Tensor, tf.Tensor]:
         log_probs = rules.apply(tf.nn.log_softmax(logits), **progress._asdict())
@@ -46,9 +48,9 @@ def likeliest_tokens(
 
 
 def _top(rows: tf.Tensor, count: int, banned: np.ndarray) -> tuple[tf.Tensor, ...]:
-    """Each row's best values that are not banned, their columns, and its maximum over all."""
+    """Each row's best values that are not banned, their columns, and the column of its maximum."""
     size = len(banned)
-    block = min(_BLOCK_SIZES, key=lambda block: (size % block > 0, block))
+    block = min(_BLOCK_SIZES, key=lambda block: (size % block > 0, abs(block - 64)))
     if spare := -size % block:  # No size divides the vocabulary, which costs a copy.
         rows = tf.pad(rows, [[0, 0], [0, spare]], constant_values=IMPOSSIBLE)
     banned = np.pad(banned, (0, spare), "edge").reshape(-1, block)
@@ -66,4 +68,8 @@ def _top(rows: tf.Tensor, count: int, banned: np.ndarray) -> tuple[tf.Tensor, ..
 
     best, places = tf.math.top_k(tf.reshape(values, (-1, read * block)), count)
     columns = tf.gather(chosen, places // block, batch_dims=1) * block + places % block
-    return best, tf.minimum(columns, size - 1), tf.reduce_max(maxima, axis=1, keepdims=True)
+    top_block = tf.math.top_k(maxima).indices
+    peak = (
+        top_block * block + tf.math.top_k(tf.gather(blocks, top_block[:, 0], batch_dims=1)).indices
+    )
+    return best, tf.minimum(columns, size - 1), tf.minimum(peak, size - 1)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import tensorflow as tf
 
 from keras_transformer.decoding import arguments
+from keras_transformer.decoding.candidates import Constraints, Offer, pick, top
 from keras_transformer.decoding.prompts import reading_first
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules, vocabulary_size
 from keras_transformer.decoding.scoring import penalised
@@ -28,6 +29,18 @@ class Hypotheses(NamedTuple):
     scores: tf.Tensor
 
 
+class SharedCache(NamedTuple):
+    """A cache of which only a part must be reordered.
+
+    Attributes:
+        own: Any nest of tensors whose rows follow the hypotheses, as a plain cache's do.
+        shared: Any nest that starts with a row for each sentence, and is left to the step.
+    """
+
+    own: Any
+    shared: Any
+
+
 class _Open(NamedTuple):
     """The sentences that are still being searched."""
 
@@ -35,6 +48,14 @@ class _Open(NamedTuple):
     max_lengths: tf.Tensor
     prefix: tf.Tensor
     context: Any
+
+
+class _Live(NamedTuple):
+    """Their hypotheses, from the start token on, with the states that the constraints keep."""
+
+    ids: tf.Tensor
+    scores: tf.Tensor
+    states: Any
 
 
 def decode(
@@ -51,6 +72,7 @@ def decode(
     beam_size: int = 1,
     n_best: int | tf.Tensor = 1,
     stop_early: bool = False,
+    constraints: Constraints | None = None,
 ) -> Hypotheses:
     """Grows hypotheses by the tokens of `propose`. The other arguments are `beam_search`'s."""
     if not isinstance(rules, TokenRules):
@@ -76,61 +98,70 @@ def decode(
     candidates = 2 * beam_size if beam_size > 1 else 1
 
     def advance(
-        position: tf.Tensor, sentences: _Open, live: Hypotheses, cache: Any, finished: Hypotheses
-    ) -> tuple[tf.Tensor, _Open, Hypotheses, Any, Hypotheses]:
+        position: tf.Tensor, sentences: _Open, live: _Live, cache: Any, finished: Hypotheses
+    ) -> tuple[tf.Tensor, _Open, _Live, Any, Hypotheses]:
         last_ids = live.ids[:, :, -1]
         count, beams = tf.unstack(tf.shape(last_ids))
         logits, cache = step(tf.reshape(last_ids, [-1]), position, cache, sentences.context)
-        logits = tf.cast(logits, tf.float32)
         vocabulary = vocabulary_size(logits)
         arguments.check_in_vocabulary(
             vocabulary, start_id=rules.start_id, end_id=rules.end_id, prefix=prefix
         )
+        logits = tf.reshape(tf.cast(logits, tf.float32), (count, beams, vocabulary))
         progress = Progress(position, last_ids, sentences.max_lengths, sentences.prefix)
-        logits = tf.reshape(logits, (count, beams, vocabulary))
-        log_probs, tokens = propose(logits, rules, progress, candidates)
+        offer = Offer(live.scores, logits, *propose(logits, rules, progress, candidates))
+        best = offer.best(candidates, rules.end_id, live.states)
+        if constraints is not None:
+            best = constraints.revise(best, offer, live.states, sentences.rows, progress)
+        ended = tf.equal(best.tokens, rules.end_id)
 
-        totals, chosen = _top(_side_by_side(live.scores[..., None] + log_probs), candidates)
-        parents, tokens = chosen // tf.shape(tokens)[2], _pick(_side_by_side(tokens), chosen)
-        ids = _pick(live.ids, parents)
-        ended = tf.equal(tokens, rules.end_id)
+        def with_those_that_end() -> Hypotheses:
+            new = Hypotheses(
+                tf.pad(
+                    pick(live.ids[:, :, 1:], best.parents), [[0, 0], [0, 0], [0, width - position]]
+                ),
+                tf.where(ended, penalised(best.totals, position + 1, length_penalty), IMPOSSIBLE),
+            )
+            return _with_the_best(finished, sentences.rows, new, beam_size)
 
-        new = Hypotheses(
-            tf.pad(ids[:, :, 1:], [[0, 0], [0, 0], [0, width - position]]),
-            tf.where(ended, penalised(totals, position + 1, length_penalty), IMPOSSIBLE),
+        all_ended = tf.cond(tf.reduce_any(ended), with_those_that_end, lambda: finished)
+
+        _, kept = top(best.priorities, beam_size)
+        parents, tokens, scores, states = pick(
+            (best.parents, best.tokens, tf.where(ended, IMPOSSIBLE, best.totals), best.states), kept
         )
-        best = _best_of(_rows(finished, sentences.rows), new, beam_size)
-        finished = tf.nest.map_structure(
-            lambda old, rows: tf.tensor_scatter_nd_update(old, sentences.rows[:, None], rows),
-            finished,
-            best,
-        )
-
-        scores, kept = _top(tf.where(ended, IMPOSSIBLE, totals), beam_size)
-        live = Hypotheses(_pick(tf.concat([ids, tokens[..., None]], axis=2), kept), scores)
-        cache_rows = tf.range(count)[:, None] * beams + _pick(parents, kept)
+        grown = _Live(tf.concat([pick(live.ids, parents), tokens[..., None]], 2), scores, states)
+        cache_rows = tf.range(count)[:, None] * beams + parents
 
         # A log-probability only falls, so no hypothesis can beat its own at the longest length.
         length = position + 1 if stop_early else sentences.max_lengths
-        going_on = penalised(scores[:, 0], length + 1, length_penalty) > best.scores[:, n_best - 1]
+        to_beat = tf.gather(all_ended.scores[:, n_best - 1], sentences.rows)
+        going_on = penalised(scores[:, 0], length + 1, length_penalty) > to_beat
+        own, shared = cache if isinstance(cache, SharedCache) else (cache, ())
         if beam_size == 1:  # Each row continues itself, so the cache moves only when one ends.
-            sentences, live, cache = _only(going_on, (sentences, live, cache))
+            still_open, grown, own = _only(going_on, (sentences, grown, own))
         else:
-            sentences, live, cache_rows = _only(going_on, (sentences, live, cache_rows))
-            cache = _rows(cache, tf.reshape(cache_rows, [-1]))
-        return position + 1, sentences, live, cache, finished
+            still_open, grown, cache_rows = _only(going_on, (sentences, grown, cache_rows))
+            own = _rows(own, tf.reshape(cache_rows, [-1]))
+        cache = SharedCache(own, shared) if isinstance(cache, SharedCache) else own
+        return position + 1, still_open, grown, cache, all_ended
 
     start = (
         tf.constant(0),
         _Open(tf.range(size), max_lengths, arguments.padded_on_the_right(prefix), context),
-        Hypotheses(tf.fill((size, 1, 1), rules.start_id), tf.zeros((size, 1))),
+        _Live(
+            tf.fill((size, 1, 1), rules.start_id),
+            tf.zeros((size, 1)),
+            () if constraints is None else constraints.start(),
+        ),
         cache,
         Hypotheses(
             tf.zeros((size, beam_size, width), tf.int32), tf.fill((size, beam_size), IMPOSSIBLE)
         ),
     )
     shapes = list(tf.nest.map_structure(loop_shape, start))
-    shapes[2] = shapes[4] = Hypotheses(tf.TensorShape([None] * 3), tf.TensorShape([None] * 2))
+    for growing in (2, 4):
+        shapes[growing] = tf.nest.map_structure(_of_any_size, start[growing])
     *_, finished = tf.while_loop(
         lambda _, sentences, *rest: tf.size(sentences.rows) > 0,
         advance,
@@ -158,21 +189,18 @@ def loop_shape(tensor: tf.Tensor) -> tf.TensorShape:
     )
 
 
-def _best_of(old: Hypotheses, new: Hypotheses, count: int) -> Hypotheses:
-    scores, chosen = _top(tf.concat([old.scores, new.scores], axis=1), count)
-    return Hypotheses(_pick(tf.concat([old.ids, new.ids], axis=1), chosen), scores)
+def _of_any_size(tensor: tf.Tensor) -> tf.TensorShape:
+    return tf.TensorShape([None] * tensor.shape.rank)
 
 
-def _side_by_side(per_beam: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(per_beam, (tf.shape(per_beam)[0], -1))
-
-
-def _top(values: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:
-    return tf.math.top_k(values, tf.minimum(count, tf.shape(values)[-1]))
-
-
-def _pick(values: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
-    return tf.gather(values, columns, batch_dims=1)
+def _with_the_best(old: Hypotheses, rows: tf.Tensor, new: Hypotheses, count: int) -> Hypotheses:
+    """`old`, in which those rows hold the `count` best of their own and the `new`."""
+    ids, scores = (tf.concat(pair, axis=1) for pair in zip(_rows(old, rows), new, strict=True))
+    scores, chosen = top(scores, count)
+    return Hypotheses(
+        tf.tensor_scatter_nd_update(old.ids, rows[:, None], pick(ids, chosen)),
+        tf.tensor_scatter_nd_update(old.scores, rows[:, None], scores),
+    )
 
 
 def _rows(nest: Any, rows: tf.Tensor) -> Any:

@@ -3,25 +3,26 @@
 Serving fails a whole batch of requests on one error, so nothing here asserts on content.
 """
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import tensorflow as tf
 
-from keras_transformer.common.errors import InputError
-from keras_transformer.decoding import Hypotheses, TokenRules, beam_search, score_labels
-from keras_transformer.inference.pieces import cut_to_limit, map_in_batches, padded, row_lengths
-from keras_transformer.inference.settings import TranslationSettings
-from keras_transformer.model import Transformer
-from keras_transformer.text.cleaning import clean, has_letters, one_line, plain_spaces, valid_utf8
-from keras_transformer.text.sentences import join_sentences, line_breaks, split_sentences
-from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.inference import stand_ins
+from keras_transformer.inference.finding import Finder
+from keras_transformer.inference.pieces import emptied, row_lengths, traced_once
+from keras_transformer.inference.searching import NO_SCORE, Search
+from keras_transformer.inference.translating import Steps
+from keras_transformer.text.cleaning import plain_spaces, valid_utf8
+from keras_transformer.text.markup import PARAGRAPH
+from keras_transformer.text.sentences import join_sentences
+from keras_transformer.text.spans import in_order, split_on
+from keras_transformer.text.tables import any_in
+from keras_transformer.text.terms import Terms
 
 Outputs = dict[str, tf.Tensor]
 
-NO_SCORE = -1e9  # Of a refused row or an empty n-best place. JSON has no infinity.
-
-_WIDE_BEAM = 8  # Past this, batches shrink as the beam grows, so that memory stays bounded.
 _UNEQUAL = "Both inputs must have the same number of rows."
 
 SIGNATURE_INPUTS = {
@@ -30,236 +31,155 @@ SIGNATURE_INPUTS = {
     "nbest": ("text",),
     "complete": ("text", "prefix"),
     "score": ("text", "translation"),
+    "glossary": ("text", "glossary"),
+    "markup": ("text",),
+    "markup_glossary": ("text", "glossary"),
 }
 
 
 class TranslationGraph:
-    """Each name in `SIGNATURE_INPUTS` is a method, and `signatures` holds it as a `tf.function`."""
+    """Each name in `SIGNATURE_INPUTS` is a method, and `signatures` holds it as a `tf.function`.
 
-    def __init__(
-        self, model: Transformer, tokenizer: Tokenizer, settings: TranslationSettings
-    ) -> None:
-        self.model, self.tokenizer, self.settings = model, tokenizer, settings
-        target = tokenizer.target
-        self.rules = TokenRules(
-            start_id=target.start_id,
-            end_id=target.end_id,
-            # A model may have more ids than its tokenizer, which found the corpus too small.
-            banned_ids=[
-                *target.unwritable_ids,
-                *range(len(target), model.target_embedding.vocab_size),
-            ],
-            blank_ids=target.blank_ids,
-            suffix_ids=target.suffix_ids,
+    `unsplit` holds the last three again, for rows that are one segment each.
+    """
+
+    def __init__(self, search: Search, glossary: Mapping[str, str] | None = None) -> None:
+        self.search, self._settings = search, search.settings
+        self._has_glossary = bool(glossary)
+        self._finder = Finder(search.tokenizer, search.settings, glossary or {})
+        steps = Steps(search)
+        self._best, self._several = traced_once(steps.best), traced_once(steps.n_best)
+        self._segments, self._resolved = (
+            traced_once(self._finder.segments),
+            traced_once(stand_ins.resolved),
         )
-        self.source_prefix = tokenizer.source.encode_prefix(settings.source_prefix)
-        # One position is taken by the start or the end token.
-        positions = model.target_embedding.position_encoding.max_length or 2**30
-        self.max_source_tokens = min(settings.max_tokens, positions - 1 - len(self.source_prefix))
-        if self.max_source_tokens < 2:
-            raise InputError(
-                f"`source_prefix` leaves no room in the model's {positions} positions."
-            )
-        self.max_target_tokens = min(self.max_source_tokens + settings.extra_length, positions - 1)
-
-        ids = tf.RaggedTensorSpec([None, None], tf.int32)
-        strings = tf.TensorSpec([None], tf.string)
-        # Traced once, and shared by the signatures.
-        self._encode_pair = _function(self._admit_pair, [strings, strings])
-        self._search = _function(self._search_all, [ids, ids, tf.TensorSpec([], tf.int32)])
-        self.signatures = {
-            name: _function(
-                getattr(self, name), [tf.TensorSpec([None], tf.string, i) for i in inputs]
-            )
-            for name, inputs in SIGNATURE_INPUTS.items()
+        self._own_terms = traced_once(Terms.for_each_row)
+        self._admit_pair = traced_once(self._admit_both)
+        self.signatures = {name: _signature(getattr(self, name), name) for name in SIGNATURE_INPUTS}
+        self.unsplit = {
+            name: _signature(functools.partial(getattr(self, name), split=False), name)
+            for name in ("glossary", "markup", "markup_glossary")
         }
 
     def serving_default(self, text: tf.Tensor) -> Outputs:
-        if not self.settings.split_sentences:
-            return self.segments(text)
-        text, refused = self._admit(text)
-        text, tags = self.tokenizer.source.remove_tags(text)
-        pieces = split_sentences(clean(text), self.settings.abbreviations)
-        tags = tf.gather(tags, pieces.value_rowids())
-        translations, scores, unfinished = self._translate(pieces.values, tags)
-        return {
-            "translation": join_sentences(
-                pieces.with_values(translations + line_breaks(pieces.values))
-            ),
-            "score": _finite(tf.reduce_sum(pieces.with_values(scores), axis=1), refused),
-            "status": _status(tf.reduce_any(pieces.with_values(unfinished), axis=1), refused),
-        }
+        return self._translate(text, split=True)
 
     def segments(self, text: tf.Tensor) -> Outputs:
-        text, refused = self._admit(text)
-        translations, scores, unfinished = self._translate(*self.tokenizer.source.remove_tags(text))
-        return {
-            "translation": translations,
-            "score": _finite(scores, refused),
-            "status": _status(unfinished, refused),
-        }
+        return self._translate(text, split=False)
+
+    def glossary(self, text: tf.Tensor, glossary: tf.Tensor, *, split: bool = True) -> Outputs:
+        return self._translate(text, glossary, split=split)
+
+    def markup(self, text: tf.Tensor, *, split: bool = True) -> Outputs:
+        return self._translate(text, split=split, is_markup=True)
+
+    def markup_glossary(
+        self, text: tf.Tensor, glossary: tf.Tensor, *, split: bool = True
+    ) -> Outputs:
+        return self._translate(text, glossary, split=split, is_markup=True)
 
     def nbest(self, text: tf.Tensor) -> Outputs:
-        source, prefix, copies, refused = self._encode_start(text, tf.fill(tf.shape(text), ""))
-        n_best = self.settings.n_best or self.settings.beam_size
-        translations, scores, unfinished = self._search(source, prefix, n_best)
-        return {
-            "translations": tf.concat(
-                [translations[:, :1] + copies[:, None], translations[:, 1:n_best]], axis=1
-            ),
-            "scores": _finite(scores[:, :n_best], refused[:, None]),
-            "status": _status(tf.reduce_any(unfinished[:, :n_best], axis=1), refused),
-        }
+        n_best = self._settings.n_best or self._settings.beam_size
+        texts, scores, status = self._n_best(text, tf.fill(tf.shape(text), ""), n_best)
+        return {"translations": texts, "scores": scores, "status": status}
 
     def complete(self, text: tf.Tensor, prefix: tf.Tensor) -> Outputs:
-        source, prefix_ids, copies, refused = self._encode_start(text, prefix)
-        translations, scores, unfinished = self._search(source, prefix_ids, 1)
-        # With a blank source there is no search, and nothing to add to the prefix.
-        searched = row_lengths(source) > 0
-        return {
-            "translation": tf.where(
-                searched, translations[:, 0], self.tokenizer.target.decode(prefix_ids) + copies
-            ),
-            "score": _finite(scores[:, 0], refused),
-            "status": _status(unfinished[:, 0], refused),
-        }
+        texts, scores, status = self._n_best(text, prefix, 1)
+        return {"translation": texts[:, 0], "score": scores[:, 0], "status": status}
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
-        source, target, refused = self._encode_pair(text, translation)
+        """Each side is one segment that cannot be cut, so a long one is refused."""
+        search = self.search
+        text, translation, refused = self._admit_pair(text, translation)
+        source = search.tokenizer.source.encode(plain_spaces(text))
+        target = search.tokenizer.target.encode_words(translation)  # A language tag is only text.
+        refused |= row_lengths(source) > search.max_source_tokens
+        refused |= row_lengths(target) > search.max_target_tokens
+        scores = search.scores(emptied(source, refused), emptied(target, refused))
+        return {"score": _finite(scores, refused), "status": _status(too_long=refused)}
 
-        def score_rows(rows: tf.Tensor) -> tf.Tensor:
-            labels = padded(target, rows, end_id=self.rules.end_id)
-            shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=self.rules.start_id)
-            inputs = {"source": self._source(source, rows), "target": shifted}
-            return score_labels(
-                self.model(inputs, training=False), labels, self.settings.length_penalty
+    def _translate(
+        self, text: tf.Tensor, glossary: Any = None, *, split: bool, is_markup: bool = False
+    ) -> Outputs:
+        terms, faults = None, {}
+        if glossary is not None:
+            text, glossary = _of_one_size(text, glossary)
+            terms, faults["bad_glossary"] = self._own_terms(glossary)
+        text, refused = self._admit(text)
+        split &= self._settings.split_sentences
+        segments = self._segments(text, split, is_markup, terms)
+        has_terms = self._has_glossary or is_markup or terms is not None
+        found = self._best(segments, has_terms, is_markup)
+
+        rows, count, texts = segments.rows, tf.size(text), found.texts
+        if split or is_markup:
+            texts += segments.breaks
+            texts = join_sentences(
+                tf.RaggedTensor.from_value_rowids(texts, rows, count, validate=False)
             )
-
-        lengths = tf.maximum(row_lengths(source), row_lengths(target))
-        zeros = tf.zeros_like(lengths, tf.float32)
-        scores = self._in_batches(score_rows, lengths, zeros)
+        if is_markup:
+            pieces, parents, is_block = split_on(texts, PARAGRAPH)
+            pieces = in_order(segments.blocks, is_block, pieces)
+            texts = tf.strings.unsorted_segment_join(pieces, parents, count)
         return {
-            "score": _finite(scores, refused),
-            "status": _status(tf.zeros_like(refused), refused),
+            "translation": self._resolved(texts, found.spans),
+            "score": _finite(tf.math.unsorted_segment_sum(found.scores, rows, count), refused),
+            "status": _status(
+                too_long=refused,
+                **faults,
+                unmet=any_in(found.unmet, rows, count),
+                unfinished=any_in(found.unfinished, rows, count),
+            ),
         }
+
+    def _n_best(self, text: tf.Tensor, prefix: tf.Tensor, n_best: int) -> tuple[tf.Tensor, ...]:
+        text, prefix, refused = self._admit_pair(text, prefix)
+        segments, prefixes = (
+            self._segments(text, False, False, None),
+            self._finder.copied_in(prefix),
+        )
+        found, too_long = self._several(segments, prefixes, tf.constant(n_best), self._has_glossary)
+        refused |= too_long
+        scores = _finite(tf.reshape(found.scores, (-1, n_best)), refused[:, None])
+        texts = tf.reshape(self._resolved(tf.reshape(found.texts, [-1]), found.spans), (-1, n_best))
+        status = _status(too_long=refused, unmet=found.unmet, unfinished=found.unfinished)
+        return tf.where(scores > NO_SCORE, texts, ""), scores, status
 
     def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The text with rows over the cap made blank, and which those are."""
-        cap = self.settings.max_characters
+        cap = self._settings.max_characters
         text = valid_utf8(tf.strings.substr(text, 0, 4 * cap + 1))  # 4 bytes a character at most.
         refused = tf.strings.length(text, "UTF8_CHAR") > cap
         return tf.where(refused, "", text), refused
 
-    def _admit_pair(
-        self, source: tf.Tensor, target: tf.Tensor
-    ) -> tuple[tf.RaggedTensor, tf.RaggedTensor, tf.Tensor]:
-        """Both sides as ids. Each is one segment that cannot be cut, so a long one is refused."""
-        # This is shape, not content: the batcher turns such a request away before it joins others.
-        same_size = tf.equal(tf.size(source), tf.size(target))
-        with tf.control_dependencies([tf.raw_ops.Assert(condition=same_size, data=[_UNEQUAL])]):
-            (source, long_source), (target, long_target) = self._admit(source), self._admit(target)
-        source = self.tokenizer.source.encode(plain_spaces(source))
-        target = self.tokenizer.target.encode_words(target)  # Here a language tag is only text.
+    def _admit_both(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        (source, long_source), (target, long_target) = map(
+            self._admit, _of_one_size(source, target)
+        )
         refused = long_source | long_target
-        refused |= row_lengths(source) > self.max_source_tokens
-        refused |= row_lengths(target) > self.max_target_tokens
-        return _emptied(source, refused), _emptied(target, refused), refused
-
-    def _encode_start(
-        self, text: tf.Tensor, prefix: tf.Tensor
-    ) -> tuple[tf.RaggedTensor, tf.RaggedTensor, tf.Tensor, tf.Tensor]:
-        """As `_admit_pair`, with the copies that take a search's place where no prefix is given."""
-        source, prefix_ids, refused = self._encode_pair(text, prefix)
-        words, _ = self.tokenizer.source.remove_tags(tf.where(refused, "", text))
-        copied = self._is_copied(words) & tf.equal(row_lengths(prefix_ids), 0)
-        return _emptied(source, copied), prefix_ids, one_line(tf.where(copied, words, "")), refused
-
-    def _is_copied(self, segments: tf.Tensor) -> tf.Tensor:
-        return ~has_letters(segments) & self.settings.copy_without_letters
-
-    def _translate(
-        self, segments: tf.Tensor, tags: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Each segment's translation, its score, and whether it is unfinished."""
-        vocabulary = self.tokenizer.source
-        limit = self.max_source_tokens - bool(vocabulary.tag_ids)
-        copied = self._is_copied(segments)
-        ids = vocabulary.encode_words(plain_spaces(tf.where(copied, "", segments)))
-        parts, splits = cut_to_limit(ids, limit, vocabulary)
-        parts = vocabulary.add_tags(
-            parts, tf.gather(tags, tf.ragged.row_splits_to_segment_ids(splits))
-        )
-        no_prefix = _emptied(parts, tf.ones_like(parts.row_lengths(), tf.bool))
-        translations, scores, unfinished = (
-            tf.RaggedTensor.from_row_splits(result[:, 0], splits, validate=False)
-            for result in self._search(parts, no_prefix, 1)
-        )
-        texts = tf.where(copied, one_line(segments), join_sentences(translations))
-        return texts, tf.reduce_sum(scores, 1), tf.reduce_any(unfinished, 1)
-
-    def _search_all(
-        self, source: tf.RaggedTensor, prefix: tf.RaggedTensor, n_best: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Texts, scores and unfinished flags, each (rows, beam size), filled up to `n_best`."""
-        beam_size = self.settings.beam_size
-        lengths = row_lengths(source)
-        max_lengths = tf.maximum(lengths + self.settings.extra_length, row_lengths(prefix))
-        max_lengths = tf.minimum(max_lengths, self.max_target_tokens)
-
-        def search_rows(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-            limits = tf.gather(max_lengths, rows)
-            found = self._decode(self._source(source, rows), limits, padded(prefix, rows), n_best)
-            rest = [[0, 0], [0, beam_size - n_best]]
-            ids = tf.pad(found.ids, [*rest, [0, 0]])
-            unfinished = tf.math.count_nonzero(ids, axis=2, dtype=tf.int32) >= limits[:, None]
-            return self.tokenizer.target.decode(ids), tf.pad(found.scores, rest), unfinished
-
-        shape = (tf.size(lengths), beam_size)
-        blank_scores = tf.broadcast_to([0.0] + [NO_SCORE] * (beam_size - 1), shape)
-        blank = (tf.fill(shape, ""), blank_scores, tf.fill(shape, False))
-        # A long prefix makes a row as costly as a long source does.
-        costs = tf.where(lengths > 0, tf.maximum(lengths, row_lengths(prefix)), 0)
-        return self._in_batches(search_rows, costs, blank, -(-beam_size // _WIDE_BEAM))
-
-    def _in_batches(
-        self, function: Callable[..., Any], lengths: tf.Tensor, defaults: Any, weight: int = 1
-    ) -> Any:
-        tokens, parallel = self.settings.tokens_per_batch // weight, self.settings.parallel_batches
-        return map_in_batches(function, lengths, tokens, defaults, parallel)
-
-    def _decode(
-        self, source: tf.Tensor, max_lengths: tf.Tensor, prefix: tf.Tensor, n_best: tf.Tensor
-    ) -> Hypotheses:
-        return beam_search(
-            self.model.decode_step,
-            *self.model.start_decoding(source),
-            rules=self.rules,
-            max_lengths=max_lengths,
-            beam_size=self.settings.beam_size,
-            length_penalty=self.settings.length_penalty,
-            n_best=n_best,
-            prefix=prefix,
-            stopping=self.settings.stopping,
-        )
-
-    def _source(self, ids: tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor:
-        prefix = tf.tile(tf.constant([self.source_prefix], tf.int32), [tf.size(rows), 1])
-        return tf.concat([prefix, padded(ids, rows, end_id=self.tokenizer.source.end_id)], axis=1)
+        return tf.where(refused, "", source), tf.where(refused, "", target), refused
 
 
-def _function(method: Callable[..., Any], inputs: list[Any]) -> Any:
+@traced_once
+def _of_one_size(first: tf.Tensor, second: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """This is shape, not content: the batcher turns such a request away before it joins others."""
+    same_size = tf.equal(tf.size(first), tf.size(second))
+    with tf.control_dependencies([tf.raw_ops.Assert(condition=same_size, data=[_UNEQUAL])]):
+        return tf.identity(first), tf.identity(second)
+
+
+def _signature(method: Callable[..., Outputs], name: str) -> Any:
+    inputs = [tf.TensorSpec([None], tf.string, input) for input in SIGNATURE_INPUTS[name]]
     return tf.function(method, input_signature=inputs, autograph=False)
-
-
-def _emptied(ids: tf.RaggedTensor, rows: tf.Tensor) -> tf.RaggedTensor:
-    values = tf.boolean_mask(ids.values, ~tf.gather(rows, ids.value_rowids()))
-    lengths = tf.where(rows, tf.zeros((), tf.int64), ids.row_lengths())
-    return tf.RaggedTensor.from_row_lengths(values, lengths, validate=False)
 
 
 def _finite(scores: tf.Tensor, refused: tf.Tensor) -> tf.Tensor:
     return tf.where(tf.math.is_finite(scores) & ~refused, scores, NO_SCORE)
 
 
-def _status(unfinished: tf.Tensor, refused: tf.Tensor) -> tf.Tensor:
-    return tf.where(refused, "too_long", tf.where(unfinished, "unfinished", "ok"))
+def _status(**faults: tf.Tensor) -> tf.Tensor:
+    """The name of each row's first fault."""
+    status = tf.constant("ok")
+    for name, has_it in reversed(faults.items()):
+        status = tf.where(has_it, name, status)
+    return status

@@ -3,12 +3,27 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from keras_transformer.text.vocabulary import Vocabulary
 
 _ROW_OVERHEAD = 8  # In tokens: even the shortest row has logits and a cache.
+_STEP_OVERHEAD = 10  # In rows: a step reads all the weights, however few rows it has.
+
+
+def traced_once(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A graph that all its callers share, whatever the sizes of their tensors."""
+    traced = tf.function(function, autograph=False)
+
+    def of_any_size(value: Any) -> Any:
+        if isinstance(value, tf.RaggedTensor):
+            return tf.RaggedTensorSpec([None, None], value.dtype)
+        is_tensor = isinstance(value, tf.Tensor)
+        return tf.TensorSpec([None] * value.shape.rank, value.dtype) if is_tensor else value
+
+    return lambda *arguments: traced.get_concrete_function(
+        *tf.nest.map_structure(of_any_size, arguments)
+    )(*arguments)
 
 
 def map_in_batches(
@@ -27,26 +42,33 @@ def map_in_batches(
     order = order[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
     costs = tf.gather(lengths, order) + _ROW_OVERHEAD
     costs_before = tf.cumsum(costs, exclusive=True)
-    even_share = -(-tf.reduce_sum(costs) // parallel)
 
-    def next_batch(start: tf.Tensor, results: Any) -> tuple[tf.Tensor, Any]:
-        end_of_share = tf.searchsorted(costs_before, [costs_before[start] + even_share])[0]
-        most_rows = tf.maximum(tokens_per_batch // parallel // costs[start], 1)
-        stop = tf.minimum(end_of_share, start + most_rows)
+    def next_batch(number: tf.Tensor, start: tf.Tensor, results: Any) -> tuple[Any, ...]:
+        # Batches that run at once should end at once, so the one of the longest rows gets fewer.
+        sharing = tf.maximum(parallel - number, 1)
+        done, rest = costs_before[start], tf.reduce_sum(costs[start:])
+        middle = tf.minimum(
+            tf.searchsorted(costs_before, [done + rest // 2])[0], tf.size(costs) - 1
+        )
+        head_start = (sharing - 1) * _STEP_OVERHEAD * (costs[start] - costs[middle])
+        end_of_share = tf.searchsorted(costs_before, [done + (rest - head_start) // sharing])[0]
+        most_rows = tokens_per_batch // parallel // costs[start]
+        stop = tf.maximum(tf.minimum(end_of_share, start + most_rows), start + 1)
         rows = order[start:stop]
-        return stop, tf.nest.map_structure(
+        results = tf.nest.map_structure(
             lambda old, new: tf.tensor_scatter_nd_update(old, rows[:, None], new),
             results,
             function(rows),
         )
+        return number + 1, stop, results
 
     def all_batches() -> Any:
         return tf.while_loop(
-            lambda start, _: start < tf.size(order),
+            lambda _, start, results: start < tf.size(order),
             next_batch,
-            (tf.constant(0), defaults),
+            (tf.constant(0), tf.constant(0), defaults),
             parallel_iterations=parallel,
-        )[1]
+        )[2]
 
     return all_batches() if parallel == 1 else _without_program_order(all_batches)
 
@@ -66,7 +88,7 @@ def cut_to_limit(
 
     def latest(wanted_ids: list[int]) -> tf.Tensor:
         """For each token, the place of the last wanted one up to it, or -1."""
-        wanted = tf.gather(np.isin(np.arange(len(vocabulary)), wanted_ids), ids.values)
+        wanted = tf.gather(vocabulary.flags(wanted_ids), ids.values)
         places = tf.concat([tf.constant([-1], tf.int64), tf.where(wanted)[:, 0]], 0)
         return tf.gather(places, tf.cumsum(tf.cast(wanted, tf.int32)))
 
@@ -106,3 +128,10 @@ def padded(ids: tf.RaggedTensor, rows: tf.Tensor, *, end_id: int = 0) -> tf.Tens
     return tf.gather(
         values, tf.where(columns < lengths, places + 2, tf.cast(columns == lengths, tf.int32))
     )
+
+
+def emptied(ids: tf.RaggedTensor, rows: tf.Tensor) -> tf.RaggedTensor:
+    """`ids`, with those rows empty where `rows` is True."""
+    values = tf.boolean_mask(ids.values, ~tf.gather(rows, ids.value_rowids()))
+    lengths = tf.where(rows, tf.zeros((), tf.int64), ids.row_lengths())
+    return tf.RaggedTensor.from_row_lengths(values, lengths, validate=False)

@@ -1,15 +1,19 @@
 """How a translator splits text and searches."""
 
-from typing import Annotated, Literal, Self
+import os
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import Field, PositiveInt
 
 from keras_transformer.common.settings import Settings
+from keras_transformer.text.placeholders import check_pattern
 
 __all__ = ["TranslationSettings"]
 
 _MOST = 10**8  # The graph counts in int32.
+
+_Pattern = Annotated[str, Field(max_length=1000), pydantic.AfterValidator(check_pattern)]
 
 _ABBREVIATIONS = """
     Mr Mrs Ms Dr Prof Sr Jr St Mt Ft Gen Col Capt Lt Sgt Rev Hon Gov Sen Rep Inc Ltd Co Corp Ave
@@ -20,7 +24,7 @@ _ABBREVIATIONS = """
 
 
 class TranslationSettings(Settings):
-    """The search's defaults are the paper's.
+    """The beam, the penalty and the length limit default to the paper's.
 
     Attributes:
         beam_size: How many hypotheses stay live. 1 is greedy decoding.
@@ -38,6 +42,10 @@ class TranslationSettings(Settings):
         split_sentences: False takes each text whole, for a task such as summarising.
         copy_without_letters: Whether a segment that has no letter, such as "👍" or "12:30", is its
             own translation. A model would invent words for it.
+        quantize: "int8" rounds the weights, and multiplies integers on a CPU.
+        placeholders: Whether format fields, URLs, e-mail addresses, emoji and characters that the
+            model does not know are copied into the translation.
+        placeholder_patterns: Regular expressions (RE2) for more that is to be copied.
     """
 
     beam_size: int = Field(default=4, ge=1, le=1024)
@@ -47,14 +55,33 @@ class TranslationSettings(Settings):
     max_tokens: int = Field(default=256, ge=4, le=_MOST)
     max_characters: int = Field(default=10_000, ge=1, le=_MOST)
     tokens_per_batch: int = Field(default=2048, ge=1, le=_MOST)
-    parallel_batches: int = Field(default=1, ge=1, le=1024)
+    parallel_batches: int = Field(default=2, ge=1, le=1024)
     abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
         _ABBREVIATIONS.split()
     )
-    stopping: Literal["exact", "early"] = "exact"
+    stopping: Literal["exact", "early"] = "early"
     source_prefix: str = Field(default="", max_length=1000)
     split_sentences: bool = True
     copy_without_letters: bool = True
+    quantize: Literal["int8"] | None = None
+    placeholders: bool = True
+    placeholder_patterns: tuple[_Pattern, ...] = Field(default=(), max_length=100)
+
+    @classmethod
+    def stored(cls, values: Any, *, file: str | os.PathLike[str] | None = None) -> Self:
+        """Settings as any release has written them."""
+        return cls.checked(cls.completed(values), file=file)
+
+    @staticmethod
+    def completed(values: Any) -> Any:
+        """Version 0.1.0 stored no `stopping`, and knew only the exact rule."""
+        return {"stopping": "exact", **values} if isinstance(values, dict) else values
+
+    @pydantic.model_validator(mode="after")
+    def _patterns_have_an_effect(self) -> Self:
+        if self.placeholder_patterns and not self.placeholders:
+            raise ValueError("placeholder_patterns need placeholders, which are switched off.")
+        return self
 
     @pydantic.model_validator(mode="after")
     def _n_best_fits_the_beam(self) -> Self:

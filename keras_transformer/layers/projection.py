@@ -28,14 +28,14 @@ class Projection(WeightedLayer, MatrixLayer):
         self._kernel_shape = (*input_axes, *output_axes)
         self._summed_axes = tuple(range(len(input_axes)))
         self._bias_shape = output_axes if use_bias else None
-        self._matrix_shape = (math.prod(input_axes), math.prod(output_axes))
+        self.matrix_shape = (math.prod(input_axes), math.prod(output_axes))
         self.bias: Any = None
         self.lora_enabled = False
 
     def build(self, input_shape: Shape | None = None) -> None:
         def initialize_as_matrix(shape: Shape, dtype: str | None = None) -> Tensor:
             # Given three axes, an initializer would take the kernel for a convolution's.
-            return ops.reshape(self.kernel_initializer(self._matrix_shape, dtype=dtype), shape)
+            return ops.reshape(self.kernel_initializer(self.matrix_shape, dtype=dtype), shape)
 
         self._add_matrix(
             "kernel",
@@ -53,7 +53,7 @@ class Projection(WeightedLayer, MatrixLayer):
             )
 
     def call(self, rows: Tensor) -> Tensor:
-        matrix = _shaped(ops.cast(self._floats(), self.compute_dtype), self._matrix_shape)
+        matrix = _shaped(ops.cast(self._floats(), self.compute_dtype), self.matrix_shape)
         outputs = ops.matmul(rows, matrix)
         if self.lora_enabled:
             # Through A and then B, so that training computes no gradient of W's size.
@@ -61,7 +61,7 @@ class Projection(WeightedLayer, MatrixLayer):
             outputs = outputs + ops.matmul(narrow, self.lora_kernel_b)
         if self.bias is None:
             return outputs
-        return ops.add(outputs, _shaped(self.bias, self._matrix_shape[1:]))
+        return ops.add(outputs, _shaped(self.bias, self.matrix_shape[1:]))
 
     @property
     def kernel(self) -> Tensor:
@@ -78,7 +78,7 @@ class Projection(WeightedLayer, MatrixLayer):
                 name=name, shape=shape, initializer=initializer, regularizer=self.kernel_regularizer
             )
 
-        inputs, outputs = self._matrix_shape
+        inputs, outputs = self.matrix_shape
         with adding_weights(self):
             self.lora_kernel_a = adapter("lora_kernel_a", (inputs, rank), "he_uniform")
             self.lora_kernel_b = adapter("lora_kernel_b", (rank, outputs), "zeros")

@@ -83,7 +83,7 @@ class T5(Family):
 
     def translation_settings(self) -> dict[str, Any]:
         # Its subwords are mostly English, so other languages take many more of them.
-        return {"length_penalty": 1.0, "extra_length": 100, "stopping": "early"}
+        return {"length_penalty": 1.0, "extra_length": 100}
 
     def weights(self) -> Iterator[Weight]:
         width, heads = (self.d_model,), self.num_heads * self.d_kv

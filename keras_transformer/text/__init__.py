@@ -2,6 +2,17 @@
 
 from keras_transformer.common import old_paths
 
-__all__ = ["cleaning", "sentences", "tokenizer", "vocabulary", *old_paths.READER_NAMES_IN_TEXT]
+__all__ = [
+    "cleaning",
+    "markup",
+    "placeholders",
+    "sentences",
+    "spans",
+    "tables",
+    "terms",
+    "tokenizer",
+    "vocabulary",
+    *old_paths.READER_NAMES_IN_TEXT,
+]
 
 __getattr__ = old_paths.getattr_of(__name__)

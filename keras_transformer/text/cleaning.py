@@ -24,14 +24,16 @@ def valid_utf8(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
 
 
+def without_controls(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(valid_utf8(text), _INVISIBLE, "")
+
+
 def clean(text: tf.Tensor) -> tf.Tensor:
     """Valid UTF-8 in NFC, without control characters. Line breaks stay.
 
     NFC only composes accents. SentencePiece's usual NFKC would turn "m²" into "m2".
     """
-    return tensorflow_text.normalize_utf8(
-        tf.strings.regex_replace(valid_utf8(text), _INVISIBLE, ""), "NFC"
-    )
+    return tensorflow_text.normalize_utf8(without_controls(text), "NFC")
 
 
 def one_line(text: tf.Tensor) -> tf.Tensor:

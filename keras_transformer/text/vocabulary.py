@@ -13,6 +13,7 @@ import tensorflow_text
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.text.cleaning import as_strings, clean, one_line, plain_spaces
+from keras_transformer.text.tables import Table
 
 _WORD_MARK = "▁"
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -116,6 +117,12 @@ class Vocabulary:
         ids = self.splitter.tokenize(one_line(text))
         return ids.with_flat_values(self._renumber(ids.flat_values))
 
+    def encode_with_offsets(self, line: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor, tf.Tensor]:
+        """As `encode_words`, of `one_line` text, with the bytes where each starts and ends."""
+        ids, *offsets = self.splitter.tokenize_with_offsets(line)
+        starts, ends = (tf.cast(offset.flat_values, tf.int32) for offset in offsets)
+        return ids.with_flat_values(self._renumber(ids.flat_values)), starts, ends
+
     def remove_tags(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each text without its language tag, and the tag's id (`unknown_id` if new), or 0."""
         if not self.tag_ids:
@@ -139,8 +146,23 @@ class Vocabulary:
 
     def decode(self, ids: tf.Tensor | tf.RaggedTensor) -> tf.Tensor:
         """Ids, along their last axis, as one line of valid text. Special ids write nothing."""
-        spellings = tf.gather(as_strings(list(self._spellings)), ids)
-        return one_line(tf.strings.reduce_join(spellings, axis=-1))
+        return one_line(tf.strings.reduce_join(tf.gather(self.spellings, ids), axis=-1))
+
+    @functools.cached_property
+    def spellings(self) -> tf.Tensor:
+        """The bytes that each id writes."""
+        with tf.init_scope():
+            return as_strings(list(self._spellings))
+
+    @functools.cached_property
+    def characters(self) -> frozenset[str]:
+        """Those that stand in a piece. Of bytes, only the ones below 128 are characters."""
+        return frozenset(b" ".join(self._spellings).decode(errors="ignore"))
+
+    @functools.cached_property
+    def word_end_ids(self) -> list[int]:
+        """Ids that end in a letter or a digit."""
+        return self._ids_where(lambda spelling: _characters(spelling)[-1:].isalnum())
 
     @functools.cached_property
     def unwritable_ids(self) -> list[int]:
@@ -175,30 +197,18 @@ class Vocabulary:
         """All but the bytes that continue a UTF-8 character."""
         return self._ids_where(lambda spelling: not b"\x80" <= spelling[:1] <= b"\xbf")
 
+    def flags(self, ids: Sequence[int]) -> np.ndarray:
+        """For each id of the vocabulary, whether it is among `ids`."""
+        return np.isin(np.arange(len(self)), ids)
+
     def _ids_where(self, test: Callable[[bytes], bool]) -> list[int]:
         return [i for i, spelling in enumerate(self._spellings) if test(spelling)]
 
 
 def _look_up(ids: dict[str, int], unknown_id: int) -> Callable[[tf.Tensor], tf.Tensor]:
-    """Pieces to ids, by binary search in constants: a table is a resource to track and set up."""
-
-    def digest(pieces: tf.Tensor) -> tf.Tensor:
-        return tf.strings.to_hash_bucket_fast(pieces, 2**63 - 1)
-
     with tf.init_scope():
-        digests = digest(as_strings(list(ids))).numpy()
-    order = np.argsort(digests)
-    # The last place takes whatever is greater than every digest.
-    digests = np.append(digests[order], np.iinfo(np.int64).max)
-    numbers = np.append(np.array(list(ids.values()))[order], unknown_id).astype(np.int32)
-
-    def look_up(pieces: tf.Tensor) -> tf.Tensor:
-        wanted = digest(pieces)
-        places = tf.searchsorted(digests, wanted)
-        found = tf.equal(tf.gather(digests, places), wanted)
-        return tf.where(found, tf.gather(numbers, places), unknown_id)
-
-    return look_up
+        table = Table.of(as_strings(list(ids)), tf.constant(list(ids.values()), tf.int32))
+    return lambda pieces: table.get(pieces, unknown_id)
 
 
 def _processor(model: bytes) -> sentencepiece.SentencePieceProcessor:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.inference import TranslationGraph, TranslationSettings
+from keras_transformer.inference import Search, TranslationSettings
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
@@ -18,13 +18,14 @@ _BYTE_PIECE = re.compile(r"<0x[0-9A-F]{2}>")
 _WORD_MARK = "▁"
 
 
-class AttentionGraph(TranslationGraph):
+class AttentionGraph(Search):
     """Keeps the ids that the search chose: encoding their text again may split it otherwise."""
 
     def __init__(
         self, model: Transformer, tokenizer: Tokenizer, settings: TranslationSettings
     ) -> None:
         super().__init__(model, tokenizer, settings)
+        self.model = model
         inputs = [tf.TensorSpec([1, None], tf.int32), tf.TensorSpec([1], tf.int32)]
         self._best_ids = tf.function(self._find_best_ids, input_signature=inputs, autograph=False)
 
@@ -49,8 +50,7 @@ class AttentionGraph(TranslationGraph):
         )
 
     def _find_best_ids(self, source: tf.Tensor, max_lengths: tf.Tensor) -> tf.Tensor:
-        no_prefix = tf.zeros((1, 1), tf.int32)
-        return self._decode(source, max_lengths, no_prefix, tf.constant(1)).ids[0, 0]
+        return self.decode(source, self.settings.beam_size, max_lengths=max_lengths).ids[0, 0]
 
     def _encoded(self, name: str, text: str, vocabulary: Vocabulary, limit: int) -> list[int]:
         if not isinstance(text, str):

@@ -1,16 +1,18 @@
-"""BLEU and chrF, by sacreBLEU."""
+"""BLEU, chrF and comparisons, by sacreBLEU."""
 
 import logging
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import langcodes
 import regex
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.significance import PairedTest
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import language_code
+from keras_transformer.translator.glossary import GlossarySource
 from keras_transformer.translator.translator import Translator
 
 __all__ = ["Evaluation", "Evaluator"]
@@ -44,10 +46,20 @@ class Evaluation(_Scores):
     Attributes:
         too_long: The indices of the pairs whose source was refused. They count as blank.
         unfinished: The indices of those whose translation the length limit ended.
+        unmet: The indices of those in which a term, a placeholder or a tag found no place.
     """
 
     too_long: tuple[int, ...] = ()
     unfinished: tuple[int, ...] = ()
+    unmet: tuple[int, ...] = ()
+
+
+class Compared(NamedTuple):
+    """A score, half of its 95% interval, and its p-value against the first system, if other."""
+
+    score: float
+    margin: float
+    p_value: float | None
 
 
 class Evaluator:
@@ -74,20 +86,24 @@ class Evaluator:
         self._bleu = _bleu(references, target_lang, tokenize)
         self._chrf = CHRF(references=[references])
 
-    def __call__(self, translator: Translator) -> Evaluation:
+    def __call__(
+        self,
+        translator: Translator,
+        *,
+        glossary: GlossarySource | None = None,
+        markup: bool = False,
+    ) -> Evaluation:
+        """`glossary` and `markup` are as for `Translator.translate`."""
         sources = [source for source, _ in self.pairs]
-        results = translator.translate_with_scores(sources, split=False)
-        translations = [result.text for result in results]
-        evaluation = Evaluation(
-            self._bleu.corpus_score(translations, None).score,
-            self._chrf.corpus_score(translations, None).score,
-            str(self._bleu.get_signature()),
-            str(self._chrf.get_signature()),
-            translations,
+        # A translator of the user's own may take neither.
+        asked: dict[str, Any] = (
+            {"glossary": glossary, "markup": markup} if glossary or markup else {}
         )
-        evaluation.too_long, evaluation.unfinished = (
+        results = translator.translate_with_scores(sources, split=False, **asked)
+        evaluation = self.score([result.text for result in results])
+        evaluation.too_long, evaluation.unfinished, evaluation.unmet = (
             tuple(index for index, result in enumerate(results) if result.status == status)
-            for status in ("too_long", "unfinished")
+            for status in ("too_long", "unfinished", "unmet")
         )
         if evaluation.too_long:
             warnings.warn(
@@ -96,6 +112,47 @@ class Evaluator:
                 stacklevel=2,
             )
         return evaluation
+
+    def score(self, translations: Sequence[str]) -> Evaluation:
+        """Scores translations that are already made, one for each pair."""
+        self._check_count(translations)
+        return Evaluation(
+            self._bleu.corpus_score(translations, None).score,
+            self._chrf.corpus_score(translations, None).score,
+            str(self._bleu.get_signature()),
+            str(self._chrf.get_signature()),
+            list(translations),
+        )
+
+    def compare(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Compared]]:
+        """For each system's translations its "BLEU", "chrF" and "TER", by paired bootstrap."""
+        for translations in systems:
+            self._check_count(translations)
+        references = [[reference for _, reference in self.pairs]]
+        is_unspaced = self._bleu.tokenizer_signature.startswith(("zh", "ja", "char"))
+        ter = TER(references=references, normalized=is_unspaced, asian_support=is_unspaced)
+        metrics: dict[str, Any] = {"BLEU": self._bleu, "chrF": self._chrf, "TER": ter}
+        named = [(str(number), translations) for number, translations in enumerate(systems)]
+        _, table = PairedTest(named, metrics, None, test_type="bs")()
+        columns: list[Any] = list(table.values())[1:]  # The first holds the names.
+        return [
+            {
+                # Its resampling takes two equal systems for different ones.
+                name: Compared(
+                    r.score,
+                    float(r.ci),
+                    1.0 if r.p_value and list(own) == list(systems[0]) else r.p_value,
+                )
+                for name, r in zip(metrics, results, strict=True)
+            }
+            for own, *results in zip(systems, *columns, strict=True)
+        ]
+
+    def _check_count(self, translations: Sequence[str]) -> None:
+        if len(translations) != len(self.pairs):
+            raise InputError(
+                f"There are {len(translations):,} translations of {len(self.pairs):,} pairs."
+            )
 
 
 def _bleu(references: Sequence[str], language: str | None, tokenize: str | None) -> BLEU:

@@ -3,20 +3,25 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.languages import languages_of
 from keras_transformer.common.messages import reason_of
+from keras_transformer.common.text_files import TextFile
+from keras_transformer.documents import Report, translate_document
 from keras_transformer.inference import (
     NO_SCORE,
     Sampling,
-    SamplingGraph,
+    SamplingSearch,
+    Search,
     TranslationGraph,
     TranslationSettings,
+    int8,
 )
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings
@@ -24,6 +29,7 @@ from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator import storage
 from keras_transformer.translator.attention import Attention
 from keras_transformer.translator.attention_graph import AttentionGraph
+from keras_transformer.translator.glossary import GlossarySource, as_glossary
 from keras_transformer.translator.tracing import traced_property
 
 __all__ = ["Attention", "Translation", "Translator"]
@@ -35,7 +41,8 @@ class Translation(NamedTuple):
     Attributes:
         text: The translation.
         score: Its length-penalised log-probability; for several sentences, the sum of theirs.
-        status: "ok", "unfinished" (the length limit came first) or "too_long" (refused).
+        status: "ok", "unfinished" (the length limit came first), "too_long" (refused), "unmet" (a
+            term, a placeholder or a tag found no place) or "bad_glossary".
     """
 
     text: str
@@ -77,11 +84,9 @@ class Translator:
         folder = storage.locate(Path(path))
         description = storage.read_description(folder)
         described_in = storage.MANIFEST if storage.is_export(folder) else storage.DESCRIPTION
-        stored = TranslationSettings.checked(
-            description.get("settings"), file=folder / described_in
-        )
+        stored = TranslationSettings.stored(description.get("settings"), file=folder / described_in)
         if storage.is_export(folder):
-            translator: Translator = _ExportedTranslator(folder, stored)
+            translator: Translator = _ExportedTranslator(folder, stored, description)
         else:
             tokenizer = Tokenizer.load(folder / storage.TOKENIZER)
             translator = cls(storage.load_model(folder), tokenizer, **dict(stored))
@@ -117,26 +122,81 @@ class Translator:
         translator.metadata = dict(self.metadata)
         return translator
 
-    def translate(self, texts: Iterable[str], *, split: bool = True) -> list[str]:
+    def translate(
+        self,
+        texts: Iterable[str],
+        *,
+        split: bool = True,
+        glossary: GlossarySource | None = None,
+        markup: bool = False,
+    ) -> list[str]:
         """The translation of each text. One that is refused as too long is blank, with a warning.
 
-        With `split`, a text is translated sentence by sentence, and keeps its line breaks.
-        Without, each is one segment.
+        Args:
+            split: Whether a text is translated sentence by sentence, and keeps its line breaks.
+                Otherwise each is one segment.
+            glossary: Source terms and the target terms that must stand for them: a mapping, a
+                `Glossary` or a file of pairs. They add to an export's own, and win over them.
+            markup: Whether the texts are HTML or XML, whose tags and entities are to be kept.
         """
-        results = self.translate_with_scores(texts, split=split)
-        if refused := [i for i, result in enumerate(results) if result.status == "too_long"]:
-            warnings.warn(
-                f"Texts {refused} are over {self.settings.max_characters} characters, and were "
-                "not translated.",
-                stacklevel=2,
-            )
+        results = self.translate_with_scores(texts, split=split, glossary=glossary, markup=markup)
+        limit = self.settings.max_characters
+        faults = {
+            "too_long": f"are over {limit} characters, and were not translated",
+            "bad_glossary": "have too many terms, and were translated without them",
+            "unmet": "have a term, a placeholder or a tag that found no place in the translation",
+        }
+        for status, fault in faults.items():
+            if numbers := [i for i, result in enumerate(results) if result.status == status]:
+                warnings.warn(f"Texts {numbers} {fault}.", stacklevel=2)
         return [result.text for result in results]
 
     def translate_with_scores(
-        self, texts: Iterable[str], *, split: bool = True
+        self,
+        texts: Iterable[str],
+        *,
+        split: bool = True,
+        glossary: GlossarySource | None = None,
+        markup: bool = False,
     ) -> list[Translation]:
         """As `translate`, with each result's score and status."""
-        return _translations(self._run("serving_default" if split else "segments", text=texts))
+        inputs = {"text": _listed("text", texts)}
+        if glossary is not None:
+            as_strings(inputs["text"])  # Refuses what is not text.
+            inputs["glossary"] = list(
+                map(as_glossary(glossary, self.metadata).lines_for, inputs["text"])
+            )
+        name = "_".join(["markup"] * markup + ["glossary"] * (glossary is not None))
+        if not name:
+            return _translations(self._run("serving_default" if split else "segments", **inputs))
+        return _translations(_call(self._signature(name, split=split), **inputs))
+
+    def translate_file(
+        self,
+        input: str | os.PathLike[str],
+        output: str | os.PathLike[str],
+        *,
+        glossary: GlossarySource | None = None,
+        retranslate: bool = False,
+        encoding: str | None = None,
+    ) -> Report:
+        """Translates the strings of a PO, POT, XLIFF, SRT, WebVTT or JSON file, and nothing else.
+
+        `output` is written in UTF-8, whole or not at all. The result counts the entries that were
+        `translated`, and lists in `left` the place of each that could not be, with the reason.
+
+        Args:
+            retranslate: Whether translations that a PO or XLIFF file has already are replaced.
+            encoding: That of `input`, where it cannot be told.
+        """
+        terms = None if glossary is None else as_glossary(glossary, self.metadata)
+
+        def translate(texts: list[str], markup: bool) -> list[tuple[str, str]]:
+            results = self.translate_with_scores(texts, glossary=terms, markup=markup)
+            return [(result.text, result.status) for result in results]
+
+        file, languages = TextFile(Path(input), encoding), languages_of(self.metadata)
+        return translate_document(file, Path(output), translate, languages, retranslate=retranslate)
 
     def nbest(self, texts: Iterable[str]) -> list[list[Translation]]:
         """For each segment, up to `settings.n_best` translations, best first.
@@ -188,9 +248,9 @@ class Translator:
         """
         asked = {"top_k": top_k, "top_p": top_p, "temperature": temperature, "seed": seed}
         sampling = Sampling.checked(asked)
-        graph = self._sampling_graphs(sampling.model_copy(update={"seed": None}))
+        search, graph = self._sampling_graphs(sampling.model_copy(update={"seed": None}))
         signature = graph.signatures["serving_default" if split else "segments"]
-        with graph.seeded(sampling.seed):
+        with search.seeded(sampling.seed):
             return _translations(_call(signature, text=texts))
 
     def attention(self, text: str, *, translation: str | None = None) -> Attention:
@@ -198,33 +258,55 @@ class Translator:
         return self._attention_graph.attention(text, translation)
 
     @traced_property
-    def _sampling_graphs(self) -> Callable[[Sampling], SamplingGraph]:
+    def _sampling_graphs(self) -> Callable[[Sampling], tuple[SamplingSearch, TranslationGraph]]:
         """From the sampling settings to their graph. The last few stay traced."""
         parts = (self.model, self.tokenizer, self.settings)
-        return functools.lru_cache(maxsize=4)(functools.partial(SamplingGraph, *parts))
+
+        def graph_of(sampling: Sampling) -> tuple[SamplingSearch, TranslationGraph]:
+            search = SamplingSearch(*parts, sampling)
+            return search, TranslationGraph(search)
+
+        return functools.lru_cache(maxsize=4)(graph_of)
 
     @traced_property
     def _attention_graph(self) -> AttentionGraph:
         return AttentionGraph(self.model, self.tokenizer, self.settings)
 
     @traced_property
-    def _signatures(self) -> Mapping[str, Any]:
-        return TranslationGraph(self.model, self.tokenizer, self.settings).signatures
+    def _graph(self) -> TranslationGraph:
+        return TranslationGraph(Search(self.model, self.tokenizer, self.settings))
+
+    def _signature(self, name: str, *, split: bool = True) -> Any:
+        graph = self._graph
+        return graph.signatures[name] if split else graph.unsplit[name]
 
     def _run(self, signature: str, **inputs: Iterable[str]) -> dict[str, list[Any]]:
-        return _call(self._signatures[signature], **inputs)
+        return _call(self._signature(signature), **inputs)
 
 
 class _ExportedTranslator(Translator):
     """Runs a SavedModel's signatures, and refuses what needs the Keras model."""
 
-    def __init__(self, folder: Path, settings: TranslationSettings) -> None:
+    def __init__(self, folder: Path, settings: TranslationSettings, manifest: Any) -> None:
         self._folder, self._settings = folder, settings
+        if manifest.get("integer_products") and not int8.has_fast_kernel():
+            raise InputError(
+                f"{folder} multiplies integers, for which TensorFlow has no fast kernel on this "
+                "machine. Use the run folder, or export it again here."
+            )
         try:
             self._saved_model = tf.saved_model.load(str(folder))
         except Exception as error:  # Protobuf and the checkpoint reader each have their own.
             raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
-        self._signatures = self._saved_model.signatures
+
+    def _signature(self, name: str, *, split: bool = True) -> Any:
+        """With a glossary or markup, an export always splits."""
+        if name not in self._saved_model.signatures:
+            raise InputError(
+                f"{self._folder} was exported before there were glossaries and markup. "
+                "Export its run again."
+            )
+        return self._saved_model.signatures[name]
 
     @property
     def model(self) -> NoReturn:

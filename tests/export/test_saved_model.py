@@ -41,6 +41,9 @@ def test_signatures_have_the_promised_names_types_and_shapes(exported):
     } == {
         "serving_default": ({"text": strings}, result),
         "segments": ({"text": strings}, result),
+        "glossary": ({"text": strings, "glossary": strings}, result),
+        "markup": ({"text": strings}, result),
+        "markup_glossary": ({"text": strings, "glossary": strings}, result),
         "nbest": ({"text": strings}, {**lists, "status": strings}),
         "complete": ({"text": strings, "prefix": strings}, result),
         "score": ({"text": strings, "translation": strings}, {"score": floats, "status": strings}),
@@ -148,7 +151,9 @@ def test_an_export_that_differs_from_the_live_model_is_not_published(
 
 def test_the_check_notices_a_search_that_differs(exported, translator):
     other = translator.with_settings(length_penalty=2.0)
-    graph = saved_model.TranslationGraph(other.model, other.tokenizer, other.settings)
+    graph = saved_model.TranslationGraph(
+        saved_model.Search(other.model, other.tokenizer, other.settings)
+    )
     with pytest.raises(RuntimeError, match="does not answer as the model does"):
         check_export(exported, translator, graph)
 

@@ -42,6 +42,7 @@ def test_a_stopped_run_ends_as_it_would_have(release, files):
         assert ending.weights.keys() == set(expected)
         for path, weight in ending.weights.items():
             np.testing.assert_allclose(weight, expected[path], 0, WEIGHT_TOLERANCE, err_msg=path)
+    assert best.settings.stopping == "exact"
     assert best.metadata["validation"]["step"] == stored["run"]["best_step"]
     found = answers.best_translations(best, stored["texts"])
     assert_same_translations(found, stored["run"]["translations"])
@@ -63,6 +64,7 @@ def test_a_translator_and_its_export_answer_the_same(release, files, folder):
     stored = read(release, "answers")
     translator = kt.Translator.load(files / folder)
     assert translator.metadata == {"source_lang": "en", "target_lang": "de"}
+    assert translator.settings.stopping == "exact"
     found = answers.translations(translator, stored["texts"])
     assert_same_translations(found, stored["translator"])
 

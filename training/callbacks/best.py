@@ -1,5 +1,6 @@
 """Keeps the best model of a run, and stops the run when there has long been no better one."""
 
+import json
 import logging
 import math
 from pathlib import Path
@@ -48,7 +49,7 @@ def adopt_search(folder: Path, bleu: BleuCallback) -> None:
     """Gives the kept model the run's search, and the scores that later models must then beat."""
     if not (folder / storage.DESCRIPTION).exists():
         return
-    stored = TranslationSettings.checked(storage.read_description(folder)["settings"])
+    stored = TranslationSettings.stored(storage.read_description(folder)["settings"])
     if stored != bleu.translator.settings:
         kept = Translator.load(folder).with_settings(**dict(bleu.translator.settings))
         validation = kept.metadata.get("validation", {}) | scores_of(bleu.evaluator(kept))
@@ -82,7 +83,7 @@ class KeepBest(keras.callbacks.Callback):
                 f"The validation loss is not finite at step {logs['step']:,}, so training has "
                 "stopped. The last good checkpoint and the best model are kept."
             )
-        if TranslationSettings.model_validate_json(self.search) != self._bleu.translator.settings:
+        if TranslationSettings.stored(json.loads(self.search)) != self._bleu.translator.settings:
             self._start_afresh()  # The restored score is that of another search.
         if (result := [logs["val_bleu"], -logs["val_loss"]]) > self.best:
             self.best, self.waited = result, 0

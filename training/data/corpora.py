@@ -4,11 +4,12 @@ import dataclasses
 import heapq
 import logging
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.common.languages import Languages, check_direction
 from keras_transformer.corpus import Corpus, Record, Screening
 from keras_transformer.training.config import DataConfig
 from keras_transformer.training.data.download import download, warn_of_other_files
@@ -25,13 +26,26 @@ _HELD_OUT_SHARE = 0.05
 class TrainingData:
     """Iterating gives the training pairs, streamed anew. Making one reads them through once.
 
+    A held-out pair takes with it all pairs that have its source, in any letter case. Without
+    `by_source`, as in runs that version 0.1.0 began, it takes only its own repeats.
+
     Attributes:
         valid: The validation pairs.
+        is_held_out: Whether those were taken from the training data.
         digests: Of the "training" and the "validation" text.
     """
 
-    def __init__(self, config: DataConfig, pairs: Any = None, valid_pairs: Any = None) -> None:
+    def __init__(
+        self,
+        config: DataConfig,
+        pairs: Any = None,
+        valid_pairs: Any = None,
+        *,
+        by_source: bool = True,
+    ) -> None:
         train, valid = _located(config)
+        self._files = [corpus for corpus in (*train, *valid) if isinstance(corpus, Corpus)]
+        self._key: Callable[[Pair], Any] = (lambda p: p[0].casefold()) if by_source else tuple
         sources = [*train, *([] if pairs is None else [_GivenPairs(pairs)])]
         if not sources:
             raise InputError(
@@ -47,8 +61,8 @@ class TrainingData:
             raise InputError("The validation data holds no pair with text on both sides.")
 
         self._screening = Screening(sources, config.limits, held_out=self.valid)
-        self._held_out: set[Pair] = set()
-        sample = _Sample(0 if valid else config.held_out + 1)
+        self.is_held_out, self._held_out = not valid, set[Any]()
+        sample = _Sample(0 if valid else config.held_out + 1, self._key)
         training_digest = digest_of(sample.watch(self._screening))
         self._screening.report.log()
         self.size = self._screening.report.kept
@@ -59,36 +73,45 @@ class TrainingData:
         self.digests = {"training": training_digest, "validation": digest_of(self.valid)}
 
     def __iter__(self) -> Iterator[Pair]:
-        return (pair for pair in self._screening if pair not in self._held_out)
+        return (pair for pair in self._screening if self._key(pair) not in self._held_out)
+
+    def languages(self, settled: Languages, whose: str) -> Languages:
+        """Those that are `settled`, or else the first that a file names. No file may differ."""
+        for corpus in self._files:
+            stated = corpus.languages()
+            check_direction(corpus.name, stated, settled, whose)
+            if not all(settled) and any(stated):
+                settled, whose = (settled[0] or stated[0], settled[1] or stated[1]), corpus.name
+        return settled
 
     def _hold_out(self, candidates: list[Pair], most: int) -> None:
         # The sample holds a pair more than is wanted, unless it is all the different ones.
         spare = len(candidates) - 1
         if not spare:
-            raise InputError("One pair is too few both to train and to validate on.")
+            raise InputError("One source is too few both to train and to validate on.")
         different = self.size if spare == most else len(candidates)
         self.valid = candidates[: min(max(int(different * _HELD_OUT_SHARE), 1), spare)]
-        self._held_out = set(self.valid)
+        self._held_out = set(map(self._key, self.valid))
         logger.info(f"There is no validation data, so {len(self.valid):,} pairs are held out.")
 
 
 class _Sample:
     """The `size` different pairs with the lowest checksums: a fair sample, whatever the order."""
 
-    def __init__(self, size: int) -> None:
-        self._size = size
+    def __init__(self, size: int, key: Callable[[Pair], Any]) -> None:
+        self._size, self._key = size, key
         self._heap: list[tuple[int, Pair]] = []
-        self._members: set[Pair] = set()
+        self._members: set[Any] = set()
 
     def watch(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
         for pair in pairs:
-            if self._size and pair not in self._members:
+            if self._size and self._key(pair) not in self._members:
                 entry = (-zlib.crc32("\t".join(pair).encode(errors="replace")), pair)
                 if len(self._heap) < self._size or entry > self._heap[0]:
-                    self._members.add(pair)
+                    self._members.add(self._key(pair))
                     heapq.heappush(self._heap, entry)
                     if len(self._heap) > self._size:
-                        self._members.remove(heapq.heappop(self._heap)[1])
+                        self._members.remove(self._key(heapq.heappop(self._heap)[1]))
             yield pair
 
     def pairs(self) -> list[Pair]:

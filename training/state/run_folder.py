@@ -1,6 +1,7 @@
 """What a run stores beside its translator, and whether a command may continue it."""
 
 import contextlib
+import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -11,10 +12,13 @@ import yaml
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import names_in, read_versioned, write_bytes, write_versioned
+from keras_transformer.common.languages import Languages
 from keras_transformer.common.safe_yaml import MAX_YAML_CHARACTERS, parse_yaml
 from keras_transformer.common.text_files import TextFile
+from keras_transformer.inference import TranslationSettings
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import TrainingConfig
+from keras_transformer.training.data.corpora import TrainingData
 from keras_transformer.training.state.checkpoints import checkpoint_files
 from keras_transformer.translator import storage
 
@@ -52,6 +56,7 @@ class RunFolder:
             path / "cache",
         )
         self._config, self._record = path / "config.yaml", path / "run.json"
+        self._held_out = path / "held-out.jsonl"
 
     def check_is_ours(self) -> None:
         if self.path.exists() and not self.path.is_dir():
@@ -83,18 +88,29 @@ class RunFolder:
             if is_new and not self.logs.exists():
                 for folder in (self.cache, self.path / storage.TOKENIZER):
                     shutil.rmtree(folder, ignore_errors=True)
-                self._config.unlink(missing_ok=True)
-                self._record.unlink(missing_ok=True)
+                for file in (self._config, self._held_out, self._record):
+                    file.unlink(missing_ok=True)
             raise
 
     def start(
         self,
         config: TrainingConfig,
         tokenizer: Tokenizer,
-        digests: dict[str, str],
+        data: TrainingData,
+        languages: Languages,
         model: dict[str, Any],
     ) -> None:
-        write_versioned(self._record, _FORMAT_VERSION, {"digests": digests, "model": model})
+        record = {
+            "digests": data.digests,
+            "model": model,
+            "languages": languages,
+            "split": "by source",
+        }
+        write_versioned(self._record, _FORMAT_VERSION, record)
+        self._held_out.unlink(missing_ok=True)
+        if data.is_held_out:
+            rows = (json.dumps({"source": s, "target": t}) for s, t in data.valid)
+            write_bytes(self._held_out, "".join(f"{row}\n" for row in rows).encode())
         tokenizer.save(self.path / storage.TOKENIZER)
         self.write_config(config)
 
@@ -154,7 +170,10 @@ class RunFolder:
                 f"{self._config} is {'cut short' if text.strip() else 'empty'}, so the run cannot "
                 f"go on. Restore it from a copy. {self._how_to_fine_tune}"
             )
-        return TrainingConfig.checked(parse_yaml(text, str(self._config)), file=self._config)
+        values = parse_yaml(text, str(self._config))
+        if isinstance(values, dict) and "translation" in values:
+            values["translation"] = TranslationSettings.completed(values["translation"])
+        return TrainingConfig.checked(values, file=self._config)
 
     def _is_cut_short(self, text: str) -> bool:
         if _FIRST_LINE.strip() in text:

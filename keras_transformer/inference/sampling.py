@@ -1,4 +1,4 @@
-"""The translation graph, with one of keras-nlp's samplers in place of the beam search."""
+"""The search, with one of keras-nlp's samplers in place of the beam search."""
 
 import contextlib
 import random
@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 
 from keras_transformer.common.settings import Settings
 from keras_transformer.decoding import Hypotheses, sample
-from keras_transformer.inference.graph import TranslationGraph
+from keras_transformer.inference.searching import Search
 from keras_transformer.inference.settings import TranslationSettings
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
@@ -26,8 +26,10 @@ class Sampling(Settings):
     seed: int | None = None
 
 
-class SamplingGraph(TranslationGraph):
-    """The seed is a variable, so that one trace serves every seed."""
+class SamplingSearch(Search):
+    """The seed is a variable, so that one trace serves every seed. Demands cannot be enforced."""
+
+    beam_for_demands = 1
 
     def __init__(
         self,
@@ -51,17 +53,14 @@ class SamplingGraph(TranslationGraph):
             state.assign([chance.getrandbits(30), chance.getrandbits(30)])
             yield
 
-    def _decode(
-        self, source: tf.Tensor, max_lengths: tf.Tensor, prefix: tf.Tensor, n_best: tf.Tensor
-    ) -> Hypotheses:
+    def decode(self, source: tf.Tensor, beam_size: int, **arguments: Any) -> Hypotheses:
         return sample(
-            self.model.decode_step,
-            *self.model.start_decoding(source),
+            *self.network.start_decoding(source, beam_size),
             sampler=self._sampler,
             rules=self.rules,
-            max_lengths=max_lengths,
+            max_lengths=arguments["max_lengths"],
             length_penalty=self.settings.length_penalty,
-            prefix=prefix,
+            prefix=arguments["prefix"],
         )
 
 

@@ -1,0 +1,139 @@
+"""Translates a document of any format, which its extension names."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from xopen import xopen
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.files import replacing
+from keras_transformer.common.languages import Languages, check_direction
+from keras_transformer.common.progress import Progress
+from keras_transformer.common.text_files import TextFile
+from keras_transformer.documents.document import Document, Entry, Untranslatable
+from keras_transformer.documents.json_strings import JsonStrings
+from keras_transformer.documents.po import Po
+from keras_transformer.documents.subtitles import Subtitles
+from keras_transformer.documents.xliff import XliffDocument
+
+# From texts, and whether they are markup, each one's translation and status.
+Translate: TypeAlias = Callable[[list[str], bool], list[tuple[str, str]]]
+
+_BILINGUAL: dict[str, type[Po | XliffDocument]] = {
+    ".po": Po,
+    ".pot": Po,
+    ".xlf": XliffDocument,
+    ".xliff": XliffDocument,
+}
+_MONOLINGUAL: dict[str, type[Subtitles | JsonStrings]] = {
+    ".srt": Subtitles,
+    ".vtt": Subtitles,
+    ".json": JsonStrings,
+}
+_ENTRIES_AT_ONCE = 1000
+_REASONS = {
+    "too_long": "it is too long",
+    "unfinished": "the length limit ended its translation",
+    "unmet": "a term, a placeholder or a tag found no place",
+    "bad_glossary": "too many terms apply to it",
+}
+
+
+class Report(NamedTuple):
+    """Attributes:
+    translated: How many entries were translated.
+    left: The place of each one that could not be, and the reason.
+    """
+
+    translated: int
+    left: list[tuple[str, str]]
+
+
+def is_document(path: Path) -> bool:
+    return TextFile(path).suffix in {*_BILINGUAL, *_MONOLINGUAL}
+
+
+def translate_document(
+    file: TextFile, output: Path, translate: Translate, languages: Languages, *, retranslate: bool
+) -> Report:
+    if (output.exists() and not output.is_file()) or not output.resolve().parent.is_dir():
+        raise InputError(
+            f"{output} cannot be written: it is no plain file, or its folder is missing."
+        )
+    document = _opened(file, languages[1], retranslate)
+    check_direction(file.path, document.languages, languages, "the model")
+    if output.is_file():
+        _check_nothing_is_lost(file, output, retranslate)
+
+    entries = [entry for entry in document.entries() if any(map(str.strip, entry.texts))]
+    progress = Progress(len(entries), "Translating")
+    left: list[tuple[str, str]] = []
+    try:
+        for start in range(0, len(entries), _ENTRIES_AT_ONCE):
+            if start:
+                progress.bar.start()
+                progress.update(start, lambda: f"{start:,} of {len(entries):,} entries")  # noqa: B023
+            left += _fill(entries[start : start + _ENTRIES_AT_ONCE], translate)
+    finally:
+        progress.bar.stop()
+    with replacing(output.resolve()) as partial, xopen(partial, "wb", threads=0) as stream:
+        stream.write(document.as_bytes())
+    return Report(len(entries) - len(left), left)
+
+
+def _opened(file: TextFile, language: str | None, retranslate: bool) -> Document:
+    if file.suffix in _BILINGUAL:
+        return _BILINGUAL[file.suffix](file, language, retranslate)
+    if file.suffix not in _MONOLINGUAL:
+        raise InputError(
+            f"{file.path} is no document. Those end in {', '.join([*_BILINGUAL, *_MONOLINGUAL])}."
+        )
+    if retranslate:
+        raise InputError(
+            f"--retranslate is for PO and XLIFF files. {file.path} holds no translations."
+        )
+    return _MONOLINGUAL[file.suffix](file)
+
+
+def _check_nothing_is_lost(file: TextFile, output: Path, retranslate: bool) -> None:
+    kind = _BILINGUAL.get(TextFile(output).suffix)
+    if output.samefile(file.path):
+        if not kind:
+            raise InputError(f"{output} is the input file itself. Write to another file.")
+    elif (
+        kind
+        and not retranslate
+        and output.stat().st_size
+        and kind(TextFile(output), "en", False).holds_reviewed_work()
+    ):
+        raise InputError(
+            f"{output} holds translations that would be lost. To fill its gaps, make it the input "
+            "too. To replace it, add --retranslate."
+        )
+
+
+def _fill(entries: Sequence[Entry], translate: Translate) -> Iterator[tuple[str, str]]:
+    """Yields those that stay as they are."""
+    results = {}
+    for is_markup in (False, True):
+        own = (entry.texts for entry in entries if entry.is_markup == is_markup)
+        texts = list(dict.fromkeys(text.strip() for text in itertools.chain(*own)))
+        results[is_markup] = dict(
+            zip(texts, translate(texts, is_markup) if texts else [], strict=True)
+        )
+    for entry in entries:
+        found = [results[entry.is_markup][text.strip()] for text in entry.texts]
+        try:
+            if faults := [status for _, status in found if status != "ok"]:
+                raise Untranslatable(_REASONS[faults[0]])
+            entry.fill(
+                [_spaced_as(text, new) for text, (new, _) in zip(entry.texts, found, strict=True)]
+            )
+        except Untranslatable as reason:
+            yield entry.place, str(reason)
+
+
+def _spaced_as(source: str, translation: str) -> str:
+    return source.replace(source.strip(), translation.strip(), 1)

@@ -1,0 +1,66 @@
+"""A weight matrix, held for the products of decoding."""
+
+import abc
+
+import numpy as np
+import tensorflow as tf
+
+
+class Arithmetic:
+    """The ops between the matrices whose last digit may depend on the size of the batch."""
+
+    def product(self, x: tf.Tensor, y: tf.Tensor, transposed: bool) -> tf.Tensor:
+        return tf.matmul(x, y, transpose_b=transposed)
+
+    def softmax(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.nn.softmax(x)
+
+    def inverse_root(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.math.rsqrt(x)
+
+
+class Matrix(abc.ABC):
+    """Made from a kernel (inputs, outputs) and a bias, or None."""
+
+    is_exact = True
+    arithmetic = Arithmetic()
+
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
+        self.variables: list[tf.Variable] = []
+        self._bias = None if bias is None else self._variable(bias)
+
+    def unpack(self) -> None:  # noqa: B027
+        """Is called in each graph, before its products and outside its loops."""
+
+    def multiply(self, rows: tf.Tensor) -> tf.Tensor:
+        product = self._product(rows)
+        return product if self._bias is None else tf.nn.bias_add(product, self._bias)
+
+    @abc.abstractmethod
+    def columns(self, ids: tf.Tensor) -> tf.Tensor:
+        """Columns of the kernel, as rows. So one matrix is both an embedding and the output."""
+
+    @abc.abstractmethod
+    def _product(self, rows: tf.Tensor) -> tf.Tensor: ...
+
+    def _variable(self, value: np.ndarray) -> tf.Variable:
+        self.variables.append(tf.Variable(value, trainable=False))
+        return self.variables[-1]
+
+
+class FloatMatrix(Matrix):
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
+        super().__init__(kernel, bias)
+        self._kernel = self._variable(kernel)
+
+    def _product(self, rows: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(rows, self._kernel)
+
+    def columns(self, ids: tf.Tensor) -> tf.Tensor:
+        return columns_of(self._kernel, ids)
+
+
+def columns_of(matrix: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+    inputs, outputs = matrix.shape[-2:]
+    places = tf.cast(ids, tf.int64)[:, None] + np.arange(inputs) * outputs
+    return tf.gather(tf.reshape(matrix, [-1]), places)

@@ -1,0 +1,77 @@
+"""Texts in the graph as one flat list of spans, each of a kind."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import tensorflow as tf
+
+_CUT = "\x01"  # Spans hold no control characters.
+
+
+class Kind:
+    TEXT = 0
+    TERM = 1  # Its text is what the translation must hold.
+    PLACEHOLDER = 2
+    FIELD = 3  # A placeholder that keeps its order among the other fields.
+    PICTURE = 4  # A placeholder that is no part of the sentence if it stands at an edge.
+    OPENING = 5
+    CLOSING = 6
+    SPACE = 7  # An entity that separates words.
+    BLOCK = 8  # Markup that ends a sentence.
+
+    COPIED = (PLACEHOLDER, FIELD, PICTURE)
+    PLACED = (OPENING, CLOSING, SPACE)  # The model does not see these.
+
+
+class Spans(NamedTuple):
+    """`owner` is the text, a row or a segment, that each is part of. They are in reading order."""
+
+    text: tf.Tensor
+    kind: tf.Tensor
+    owner: tf.Tensor
+
+    @classmethod
+    def of(cls, texts: tf.Tensor) -> Self:
+        return cls(texts, tf.zeros_like(texts, tf.int32), tf.range(tf.size(texts)))
+
+    def are(self, *kinds: int) -> tf.Tensor:
+        return tf.reduce_any(tf.equal(self.kind[:, None], kinds), axis=1)
+
+    def at(self, indices: tf.Tensor) -> "Spans":
+        return Spans(*(tf.gather(column, indices) for column in self))
+
+    def split(self, pattern: str, kind_of: Callable[[tf.Tensor], tf.Tensor]) -> "Spans":
+        """Makes spans of what `pattern` finds in plain text. `kind_of` is given those finds."""
+        is_text = self.are(Kind.TEXT)
+        pieces, parents, found = split_on(tf.where(is_text, self.text, ""), pattern)
+        old, is_text = self.at(parents), tf.gather(is_text, parents)
+        kinds = tf.where(found & (pieces != ""), kind_of(tf.where(found, pieces, "")), old.kind)
+        return Spans(tf.where(is_text, pieces, old.text), kinds, old.owner)
+
+    def joined(self, texts: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+        """For each of `count` owners, the `texts` of its spans in a row."""
+        return tf.strings.unsorted_segment_join(texts, self.owner, count)
+
+
+def split_on(texts: tf.Tensor, pattern: str) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """All pieces, the text that each is from, and whether it is a match or lies between two."""
+    return split_at(tf.strings.regex_replace(texts, pattern, rf"{_CUT}\0{_CUT}"), _CUT)
+
+
+def split_at(texts: tf.Tensor, separator: str) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """As `split_on`, for matches that stand between two separators."""
+    indices, pieces, _ = tf.raw_ops.StringSplitV2(input=texts, sep=separator)
+    parents, places = tf.unstack(tf.cast(indices, tf.int32), axis=1)
+    return pieces, parents, tf.equal(places % 2, 1)
+
+
+def in_order(items: tf.Tensor, wanted: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+    """`others`, with the n-th of `items` in the n-th place that is `wanted`."""
+    return tf.tensor_scatter_nd_update(others, tf.where(wanted), items)
+
+
+def kinds_by(finds: tf.Tensor, patterns: dict[str, int], otherwise: tf.Tensor) -> tf.Tensor:
+    """The kind of the first pattern that matches each find whole."""
+    for pattern, kind in reversed(patterns.items()):
+        otherwise = tf.where(tf.strings.regex_full_match(finds, pattern), kind, otherwise)
+    return otherwise

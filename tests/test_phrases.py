@@ -1,0 +1,105 @@
+"""The search under `Phrases`, against brute force on a toy model."""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from keras_transformer.decoding import Phrases, TokenRules, beam_search
+
+SPELLINGS = ["", "", "", "a", "b", "c", "cb"]
+START, END, WORDS, LIMIT = 1, 2, range(3, 7), 4
+SIZE = len(SPELLINGS)
+
+# For each sentence its phrases, each with the one that it waits for and whether it is strict.
+DEMANDS = [
+    [],
+    [("ab", -1, False)],
+    [("ac", -1, False)],  # It may end inside the token "cb".
+    [("a", -1, False), ("a", 0, False)],
+    [("b", -1, True), ("a", 0, True)],
+    [("ab", -1, False), ("c", -1, True)],
+]
+
+
+def is_allowed(ids, demands):
+    """By the text, and by where its tokens start."""
+    text = "".join(SPELLINGS[i] for i in ids)
+    starts = list(itertools.accumulate((len(SPELLINGS[i]) for i in ids), initial=0))
+    met_at = []
+    for phrase, after, strict in demands:
+        places = [start for start in starts if text.startswith(phrase, start)]
+        due = [place for place in places if after < 0 or place > met_at[after]]
+        if not due or (strict and len(places) > 1):
+            return False
+        met_at.append(due[0])
+    return True
+
+
+def phrases():
+    padded = [[*own, *[("", -1, False)] * (2 - len(own))] for own in DEMANDS]
+    texts, after, strict = ([[p[i] for p in own] for own in padded] for i in range(3))
+    next_ids = [[[*map(SPELLINGS.index, text), 0, 0, 0][:3] for text in own] for own in texts]
+    return Phrases(
+        forms=tf.constant(texts)[..., None],
+        next_ids=tf.constant(next_ids),
+        after=tf.constant(after),
+        strict=tf.constant(strict),
+        spellings=tf.constant(SPELLINGS),
+        end_id=END,
+    )
+
+
+@functools.cache
+def search(beam_size, is_constrained=True):
+    @tf.function(autograph=False)
+    def run(table):
+        def step(ids, position, cache, _):
+            return tf.gather(table[position], ids), cache
+
+        return beam_search(
+            step,
+            tf.zeros(len(DEMANDS)),
+            rules=TokenRules(start_id=START, end_id=END),
+            max_lengths=LIMIT,
+            beam_size=beam_size,
+            length_penalty=0,
+            constraints=phrases() if is_constrained else None,
+        )
+
+    return run
+
+
+def toy_model(seed):
+    """Log-probabilities by position and last token."""
+    logits = 2 * np.random.default_rng(seed).normal(size=(LIMIT + 1, SIZE, SIZE))
+    return tf.nn.log_softmax(tf.constant(logits, tf.float32))
+
+
+def score_of(ids, table):
+    return sum(table[i, a, b] for i, (a, b) in enumerate(itertools.pairwise([START, *ids, END])))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_beam_that_holds_everything_finds_the_best_allowed_output(seed):
+    table = toy_model(seed)
+    found, table = search(len(WORDS) ** LIMIT)(table), table.numpy()
+    outputs = [ids for n in range(1, LIMIT + 1) for ids in itertools.product(WORDS, repeat=n)]
+    for ids, score, demands in zip(found.ids[:, 0], found.scores[:, 0], DEMANDS, strict=True):
+        allowed = (output for output in outputs if is_allowed(output, demands))
+        best = max(allowed, key=lambda output: score_of(output, table))
+        assert tuple(np.trim_zeros(ids.numpy())) == best
+        assert float(score) == pytest.approx(score_of(best, table), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_narrow_beam_meets_the_demands_and_leaves_a_free_sentence_alone(seed):
+    table = toy_model(seed)
+    found, free = search(2)(table), search(2, False)(table)
+    for ids, score, demands in zip(found.ids[:, 0], found.scores[:, 0], DEMANDS, strict=True):
+        ids = np.trim_zeros(ids.numpy())
+        assert is_allowed(ids, demands)
+        assert float(score) == pytest.approx(score_of(ids, table.numpy()), abs=1e-4)
+    np.testing.assert_array_equal(found.ids[0], free.ids[0])
