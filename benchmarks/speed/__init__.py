@@ -1,1 +1,1 @@
-"""Our training and decoding beside KerasHub, PyTorch and CTranslate2."""
+"""Our training and decoding beside KerasHub, PyTorch, transformers and CTranslate2."""

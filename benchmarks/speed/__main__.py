@@ -1,8 +1,9 @@
-"""Measures our training and decoding beside KerasHub, PyTorch and CTranslate2.
+"""Measures our training and decoding beside KerasHub, PyTorch, transformers and CTranslate2.
 
 Each setting of each contender has a process of its own, and all have the same cores. One after
-another they start and run a round to warm up. Then they take turns, a round each. A contender's
-figure is the median of its fastest setting, in target tokens a second, padding not counted.
+another they start and run a round to warm up. Then they take turns at the same work, a round each.
+A contender's figure is that of its fastest setting over all rounds: sentences a second on a test
+set, and otherwise target tokens a second, padding not counted. Our exports have their defaults.
 "First result" runs from the start of the process to the end of its first update or request.
 "matmul" is what training would reach if it were only matrix products at the machine's best rate.
 """
@@ -18,8 +19,6 @@ from benchmarks.speed import report
 from benchmarks.speed.rows import ROWS, Row, at_toy_size
 from benchmarks.speed.workers import measure, prepare_jobs, progress
 
-_NEEDS = {"train": ["data_dir"], "translate": ["data_dir", "run"], "decode": []}
-
 
 def main() -> None:
     parser = _parser()
@@ -34,7 +33,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(prefix="speed-") as root:
         progress("Preparing data and models")
-        jobs = prepare_jobs(rows, Path(root), threads, arguments.run, arguments.data_dir)
+        given = arguments.run, arguments.data_dir, arguments.wmt_dir
+        jobs = prepare_jobs(rows, arguments.keep or Path(root), threads, *given)
         figures = {j.row.name: report.summarise_row(j, measure(j, arguments.rounds)) for j in jobs}
     summary = report.summarise_all(figures, threads)
     print(json.dumps(summary, indent=2) if arguments.json else report.as_text(summary))
@@ -52,6 +52,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--rounds", type=int, default=5, help="timed rounds (default: 5)")
     add("--run", type=Path, help="a run folder trained on Multi30k, English to German")
     add("--data-dir", type=Path, help="Multi30k's train and test_2016_flickr, plain or gzipped")
+    add("--wmt-dir", type=Path, help="newstest2014.en-de.en and .de, plain or gzipped")
+    add("--keep", type=Path, help="a folder that keeps the prepared models for another time")
     add("--threads", type=int, help="how many cores to keep to (default: all)")
     add("--toy", action="store_true", help="toy sizes, only to check that everything runs")
     add("--json", action="store_true", help="print JSON in place of tables")
@@ -70,7 +72,7 @@ def _choose_rows(arguments: argparse.Namespace) -> list[Row]:
         names = listed.split(",") if listed else list(row.contenders)
         if unknown := set(names) - set(row.contenders):
             raise ValueError(f"{name} has {', '.join(row.contenders)}, not {', '.join(unknown)}")
-        missing = [need for need in _NEEDS[row.kind] if getattr(arguments, need) is None]
+        missing = [need for need in row.needs if getattr(arguments, need) is None]
         flags = " and ".join(f"--{need.replace('_', '-')}" for need in missing)
         if missing and arguments.rows:
             raise ValueError(f"{name} needs {flags}")

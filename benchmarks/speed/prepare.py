@@ -15,22 +15,26 @@ from keras_transformer.corpus.lines import read_lines
 from keras_transformer.export import export_saved_model
 from keras_transformer.export.ctranslate2_model import export_ctranslate2
 from keras_transformer.model.transformer import PRESETS
+from keras_transformer.pretrained import import_model
 from keras_transformer.text.vocabulary import Vocabulary
 
 _SPECIAL_IDS = 4  # Padding, unknown, start and end come first.
 
 
-def prepare(row: Row, root: Path, threads: int, run: Path, data: Path) -> Job:
-    """Rows of one kind share a folder under `root`, and what is there already is kept."""
+def prepare(row: Row, root: Path, threads: int, run: Path, data: Path, wmt: Path) -> Job:
+    """Rows of one model or kind share a folder under `root`, and what is there already is kept."""
     keras.utils.set_random_seed(0)
-    folder = root / row.kind
-    folder.mkdir(exist_ok=True)
+    folder = root / (Path(row.model).name or row.kind)
+    folder.mkdir(parents=True, exist_ok=True)
     if row.kind == "translate":
-        sources, references = (_lines(data, f"test_2016_flickr.{side}") for side in ("en", "de"))
+        if row.model and not (run := folder / "run").exists():
+            import_model(row.model, run, target_lang="de")
         translator = kt.Translator.load(run, beam_size=BEAM_SIZE)
-        _export(row, folder, translator, threads)
-        count, extra_length = row.calls * row.batch, translator.settings.extra_length
-        return Job(row, folder, {}, threads, sources[:count], references[:count], extra_length)
+        _export(row, folder, translator)
+        place, name = (wmt, "newstest2014.en-de") if row.model else (data, "test_2016_flickr")
+        sources, references = (_lines(place, f"{name}.{s}")[: row.lines] for s in ("en", "de"))
+        extra_length, prefix = translator.settings.extra_length, translator.settings.source_prefix
+        return Job(row, folder, {}, threads, sources, references, extra_length, prefix)
 
     shape = {**PRESETS, "toy": TOY_SHAPE}[row.preset]
     if row.kind == "train":
@@ -39,7 +43,7 @@ def prepare(row: Row, root: Path, threads: int, run: Path, data: Path) -> Job:
         return Job(row, folder, shape, threads)
 
     words = [f"w{number}" for number in range(row.vocab_size - _SPECIAL_IDS)]
-    _export(row, folder, _fixed_length_translator(words, shape), threads)
+    _export(row, folder, _fixed_length_translator(words, shape))
     chance = random.Random(0)
     sources = [" ".join(chance.choices(words, k=row.length)) for _ in range(row.calls * row.batch)]
     return Job(row, folder, shape, threads, sources)
@@ -85,13 +89,10 @@ def _fixed_length_translator(words: list[str], shape: dict) -> kt.Translator:
     return kt.Translator(model, tokenizer, beam_size=BEAM_SIZE, extra_length=0)
 
 
-def _export(row: Row, folder: Path, translator: kt.Translator, threads: int) -> None:
+def _export(row: Row, folder: Path, translator: kt.Translator) -> None:
     translator.tokenizer.save(folder / "tokenizer")
-    for setting in row.contenders.get("ours", []):
-        split = setting.options.get("split")
-        if not (out := folder / ("split-export" if split else "export")).exists():
-            export_saved_model(translator, out, parallel_batches=threads if split else 1)
-    for contender, quantize in [("ctranslate2", None), ("ctranslate2-int8", "int8")]:
-        out = folder / (quantize or "float32")
-        if contender in row.contenders and not out.exists():
-            export_ctranslate2(translator, out, quantize=quantize)
+    for engine, export in [("ours", export_saved_model), ("ctranslate2", export_ctranslate2)]:
+        for contender, quantize in [(engine, None), (f"{engine}-int8", "int8")]:
+            out = folder / f"{engine}-{quantize or 'float32'}"
+            if contender in row.contenders and not out.exists():
+                export(translator, out, quantize=quantize)

@@ -3,7 +3,6 @@
 import importlib.metadata
 import platform
 import re
-import statistics
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +11,24 @@ from benchmarks.speed.workers import Lap, Worker
 
 Figures = dict[str, Any]
 
-_PACKAGES = ("tensorflow", "keras", "keras-hub", "torch", "ctranslate2")
+_PACKAGES = ("tensorflow", "keras", "keras-hub", "torch", "transformers", "ctranslate2")
 
 
 def summarise_row(job: Job, workers: list[Worker]) -> Figures:
-    """Each contender at its fastest setting. A ratio is our median over theirs."""
+    """Each contender at its fastest setting. A ratio is our rate over theirs, int8 against int8."""
     row, contenders = job.row, {}
     for name in row.contenders:
         tried = [_summarise(job, worker) for worker in workers if worker.contender == name]
-        best = max(tried, key=lambda figures: (len(figures["rounds"]), figures["median"]))
-        contenders[name] = best | {"settings_tried": {f["setting"]: f["median"] for f in tried}}
-    if ours := contenders.get("ours"):
-        for name in contenders.keys() - {"ours"}:
-            theirs = contenders[name]
+        best = max(tried, key=lambda figures: (len(figures["rounds"]), figures["rate"]))
+        contenders[name] = best | {"settings_tried": {f["setting"]: f["rate"] for f in tried}}
+    for name, theirs in contenders.items():
+        ours = contenders.get("ours-int8" if name.endswith("-int8") else "ours")
+        if ours and not name.startswith("ours"):
             ratios = [a / b for a, b in zip(ours["rounds"], theirs["rounds"], strict=True)]
-            theirs["ratio"] = ours["median"] / theirs["median"]
+            theirs["ratio"] = ours["rate"] / theirs["rate"]
             theirs["ratio_range"] = [min(ratios), max(ratios)]
-    return {"title": row.title, "contenders": contenders}
+    unit = "Sentences/s" if row.kind == "translate" else "Tokens/s"
+    return {"title": row.title, "unit": unit, "contenders": contenders}
 
 
 def summarise_all(rows: dict[str, Figures], threads: int) -> Figures:
@@ -43,7 +43,6 @@ def summarise_all(rows: dict[str, Figures], threads: int) -> Figures:
         "processor": _processor(),
         "threads": threads,
         "versions": {name: installed[name] for name in _PACKAGES if name in installed},
-        "unit": "real target tokens/s",
         "rows": rows,
         "time_at_240_over_24_tokens": growth,
     }
@@ -55,8 +54,8 @@ def as_text(report: Figures) -> str:
     for name, row in report["rows"].items():
         lines += [
             f"\n{name}: {row['title']}\n",
-            "| Contender | Fastest setting | Tokens/s (range) | Ours ÷ it (range) "
-            "| Peak MB | First result, s |",
+            f"| Contender | Fastest setting | {row['unit']} (range) | Ours ÷ it (range) "
+            "| Peak MB (after imports) | First result, s |",
             "|---|---|---|---|---|---|",
             *(_table_line(*item) for item in row["contenders"].items()),
             "",
@@ -68,30 +67,34 @@ def as_text(report: Figures) -> str:
 
 
 def _summarise(job: Job, worker: Worker) -> Figures:
-    rates = [_count_tokens(job, lap, worker.contender) / lap.seconds for lap in worker.laps]
+    work = [_work_done(job, lap, worker.contender) for lap in worker.laps]
     last = worker.laps[-1]
     figures = {
         "setting": worker.setting.name,
-        "median": statistics.median(rates),
-        "rounds": rates,
-        "seconds_per_call": statistics.median(lap.seconds for lap in worker.laps) / job.row.calls,
+        "rate": sum(work) / worker.seconds(),
+        "rounds": [done / lap.seconds for done, lap in zip(work, worker.laps, strict=True)],
+        "seconds_per_call": worker.seconds() / len(work) / job.row.calls,
         "peak_megabytes": last.peak_megabytes,
+        "imports_megabytes": last.imports_megabytes,
         "first_result_seconds": last.first_result_seconds,
     }
     if job.references:
         import sacrebleu
 
-        figures["bleu"] = sacrebleu.corpus_bleu(_texts(last), [job.references]).score
+        texts = [text for lap in worker.laps for text in _texts(lap)][: len(job.references)]
+        figures["bleu"] = sacrebleu.corpus_bleu(texts, [job.references[: len(texts)]]).score
     if worker.contender == "matmul":
         from benchmarks.speed.corpus import flops_per_target_token
 
-        figures["gigaflops"] = figures["median"] * flops_per_target_token(job) / 1e9
+        figures["gigaflops"] = figures["rate"] * flops_per_target_token(job) / 1e9
     return figures
 
 
-def _count_tokens(job: Job, lap: Lap, contender: str) -> float:
+def _work_done(job: Job, lap: Lap, contender: str) -> float:
     import sentencepiece
 
+    if job.row.kind == "translate":  # By the sentence, so that nobody gains by writing more.
+        return len(_texts(lap))
     counts = [result for result in lap.results if not isinstance(result, list)]
     if texts := _texts(lap):
         subwords = sentencepiece.SentencePieceProcessor(job.subword_model("target"))
@@ -110,9 +113,9 @@ def _table_line(name: str, figures: Figures) -> str:
     cells = [
         name,
         figures["setting"],
-        f"{figures['median']:,.0f} ({min(rates):,.0f}–{max(rates):,.0f})",
+        f"{figures['rate']:,.1f} ({min(rates):,.1f}–{max(rates):,.1f})",
         "{:.2f} ({:.2f}–{:.2f})".format(ratio, *figures["ratio_range"]) if ratio else "",
-        f"{figures['peak_megabytes']:,.0f}",
+        f"{figures['peak_megabytes']:,.0f} ({figures['imports_megabytes']:,.0f})",
         f"{figures['first_result_seconds']:.1f}",
     ]
     return f"| {' | '.join(cells)} |"

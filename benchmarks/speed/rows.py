@@ -30,9 +30,12 @@ class Row:
     """A piece of work.
 
     Attributes:
-        kind: "train" on Multi30k, "translate" its test set, or "decode" at a fixed length.
+        kind: "train" on Multi30k, "translate" a test set, or "decode" at a fixed length.
         calls: The updates or requests in one round.
         batch: The tokens in an update, or the sentences in a request.
+        model: What translates newstest2014, by its name on the Hugging Face Hub. Without one,
+            the given run translates Multi30k's test set.
+        lines: How many of the test set's first lines are translated.
         length: The tokens in each source and each output, where that is fixed.
     """
 
@@ -42,9 +45,18 @@ class Row:
     contenders: dict[str, list[Setting]]
     calls: int
     batch: int
+    model: str = ""
+    lines: int = 0
     preset: str = ""
     vocab_size: int = 0
     length: int = 0
+
+    @property
+    def needs(self) -> list[str]:
+        """The arguments without which it cannot run."""
+        if self.kind == "translate":
+            return ["wmt_dir"] if self.model else ["data_dir", "run"]
+        return ["data_dir"] if self.kind == "train" else []
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,10 +70,13 @@ class Job:
     sources: list[str] = dataclasses.field(default_factory=list)
     references: list[str] = dataclasses.field(default_factory=list)
     extra_length: int = 0
+    source_prefix: str = ""
 
     def requests(self) -> list[list[str]]:
-        size = self.row.batch
-        return [self.sources[i : i + size] for i in range(0, len(self.sources), size)]
+        """To be cycled. The last round's come first, to warm up, so timing starts at line 1."""
+        size, calls = self.row.batch, self.row.calls
+        requests = [self.sources[i : i + size] for i in range(0, len(self.sources), size)]
+        return requests[-calls:] + requests[:-calls]
 
     def subword_model(self, side: str) -> str:
         joint = self.folder / "tokenizer" / "joint.model"
@@ -80,25 +95,26 @@ def _with_and_without_xla(function: str) -> list[Setting]:
     return [Setting("XLA", function, {"xla": True}), *_tensorflow(function, xla=False)]
 
 
-def _ctranslate2(*, batched: bool) -> dict[str, list[Setting]]:
+def _our_export(precision: str, name: str = "defaults", **environment: str) -> list[Setting]:
+    return [Setting(name, "our_export.decode", {"precision": precision}, environment)]
+
+
+def _ctranslate2(compute_type: str, *, batched: bool = True) -> list[Setting]:
     """Which matrix library is faster, and whether threads should share a request, varies by CPU."""
     libraries = {
         "oneDNN": {"CT2_USE_MKL": "0"},
         "MKL": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"},
     }
-    return {
-        contender: [
-            Setting(
-                f"{library}, split request" if split else library,
-                "ctranslate2_engine.decode",
-                {"compute_type": compute_type, "split": split},
-                environment,
-            )
-            for library, environment in libraries.items()
-            for split in ((False, True) if batched else (False,))
-        ]
-        for contender, compute_type in [("ctranslate2", "float32"), ("ctranslate2-int8", "int8")]
-    }
+    return [
+        Setting(
+            f"{library}, split request" if split else library,
+            "ctranslate2_engine.decode",
+            {"compute_type": compute_type, "split": split},
+            environment,
+        )
+        for library, environment in libraries.items()
+        for split in ((False, True) if batched else (False,))
+    ]
 
 
 _TRAINERS = {
@@ -106,10 +122,19 @@ _TRAINERS = {
     "pytorch": [Setting("fused Adam", "pytorch.train")],
     "matmul": [Setting(name, "matmul.multiply", {"library": name}) for name in ("numpy", "torch")],
 }
-_OUR_EXPORT = {"ours": _tensorflow("our_export.decode")}
-_OUR_EXPORT_FOR_BATCHES = {
-    "ours": [*_OUR_EXPORT["ours"], Setting("split request", "our_export.decode", {"split": True})]
+_BATCHES = {
+    "ours": _our_export("float32"),
+    "ctranslate2": _ctranslate2("float32"),
+    "ours-int8": _our_export("int8"),
+    "ctranslate2-int8": _ctranslate2("int8"),
 }
+_SINGLES = {"ours": _our_export("float32"), "ctranslate2": _ctranslate2("float32", batched=False)}
+_TRANSFORMERS = [
+    Setting(f"sorted parts of {size}", "transformers_generate.decode", {"size": size})
+    for size in (8, 32)
+]
+# Five rounds go once through a row's lines.
+_T5_SMALL: dict[str, Any] = {"kind": "translate", "model": "google-t5/t5-small", "lines": 300}
 _BASE: dict[str, Any] = {"kind": "decode", "preset": "base", "vocab_size": 32_000}
 
 ROWS = [
@@ -137,9 +162,48 @@ ROWS = [
         name="translate-multi30k",
         title="The trained model on Multi30k's test set, 32 sentences a request, text to text",
         kind="translate",
+        lines=960,
         batch=32,
-        calls=32,
-        contenders=_OUR_EXPORT_FOR_BATCHES | _ctranslate2(batched=True),
+        calls=6,
+        contenders=_BATCHES
+        | {"ours-tuned": _our_export("float32", "one thread an op", TF_NUM_INTRAOP_THREADS="1")},
+    ),
+    Row(
+        name="t5-small-32",
+        title="t5-small on newstest2014, 32 sentences a request",
+        **_T5_SMALL,
+        batch=32,
+        calls=2,
+        contenders=_BATCHES | {"transformers": _TRANSFORMERS},
+    ),
+    Row(
+        name="t5-small-1",
+        title="t5-small on newstest2014, one sentence a request",
+        **_T5_SMALL,
+        batch=1,
+        calls=60,
+        contenders=_SINGLES,
+    ),
+    Row(
+        name="t5-small-avx2",
+        title="t5-small on newstest2014, 32 sentences a request, with oneDNN held to AVX2",
+        **_T5_SMALL,
+        batch=32,
+        calls=2,
+        contenders={
+            contender: _our_export(precision, ONEDNN_MAX_CPU_ISA="AVX2")
+            for contender, precision in [("ours", "float32"), ("ours-int8", "int8")]
+        },
+    ),
+    Row(
+        name="t5-base-32",
+        title="t5-base on newstest2014, 32 sentences a request",
+        kind="translate",
+        model="google-t5/t5-base",
+        lines=160,
+        batch=32,
+        calls=1,
+        contenders=_BATCHES,
     ),
     Row(
         name="decode-32",
@@ -148,9 +212,7 @@ ROWS = [
         length=24,
         batch=32,
         calls=1,
-        contenders=_OUR_EXPORT_FOR_BATCHES
-        | _ctranslate2(batched=True)
-        | {"kerashub": _with_and_without_xla("kerashub.decode")},
+        contenders=_BATCHES | {"kerashub": _with_and_without_xla("kerashub.decode")},
     ),
     Row(
         name="decode-1",
@@ -159,7 +221,7 @@ ROWS = [
         length=24,
         batch=1,
         calls=3,
-        contenders=_OUR_EXPORT | _ctranslate2(batched=False),
+        contenders=_SINGLES,
     ),
     Row(
         name="decode-1-long",
@@ -168,7 +230,7 @@ ROWS = [
         length=240,
         batch=1,
         calls=1,
-        contenders=_OUR_EXPORT | {"ctranslate2": _ctranslate2(batched=False)["ctranslate2"]},
+        contenders=_SINGLES,
     ),
 ]
 SHORT_ROW, LONG_ROW = "decode-1", "decode-1-long"

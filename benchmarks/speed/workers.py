@@ -18,7 +18,7 @@ from benchmarks.speed.rows import Job, Row, Setting
 Result: TypeAlias = float | list[str]  # A count of real tokens, or the translations to count.
 
 _PAUSE = 0.25  # Idle OpenMP threads spin for up to 0.2 s, which would slow the next contender.
-_HOPELESS = 1.4  # A setting that is this much slower than its contender's best is run no further.
+_HOPELESS = 1.2  # A setting that is this much slower than its contender's best is run no further.
 
 
 @dataclasses.dataclass
@@ -27,6 +27,7 @@ class Lap:
     results: list[Result]
     first_result_seconds: float
     peak_megabytes: float
+    imports_megabytes: float
 
 
 class Clock:
@@ -36,6 +37,7 @@ class Clock:
         self._pipe, self._calls, self._launched = pipe, calls, launched
         self._results: list[Result] = []
         self._first_result_seconds = 0.0
+        self._imports_megabytes = _peak_megabytes()
         self._start = time.perf_counter()
 
     def tick(self, result: Result) -> None:
@@ -45,9 +47,8 @@ class Clock:
         if len(self._results) < self._calls:
             return
         seconds = time.perf_counter() - self._start
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
-        self._pipe.send(Lap(seconds, self._results, self._first_result_seconds, megabytes))
+        memory = _peak_megabytes(), self._imports_megabytes
+        self._pipe.send(Lap(seconds, self._results, self._first_result_seconds, *memory))
         self._pipe.recv()
         self._results, self._start = [], time.perf_counter()
 
@@ -71,8 +72,8 @@ class Worker:
         self.pipe.send(None)
         self.laps.append(self.receive())
 
-    def best_seconds(self) -> float:
-        return min(lap.seconds for lap in self.laps)
+    def seconds(self) -> float:
+        return sum(lap.seconds for lap in self.laps)
 
 
 def prepare_jobs(rows: list[Row], *inputs: Any) -> list[Job]:
@@ -113,10 +114,15 @@ def _prepare(*arguments: Any) -> Job:
         raise SystemExit(str(error)) from None
 
 
+def _peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def _is_hopeless(worker: Worker, workers: list[Worker]) -> bool:
-    best = min(other.best_seconds() for other in workers if other.contender == worker.contender)
+    best = min(other.seconds() for other in workers if other.contender == worker.contender)
     # One slow round may be noise, unless it is far too slow.
-    return worker.best_seconds() > best * (_HOPELESS if len(worker.laps) > 1 else 2 * _HOPELESS)
+    return worker.seconds() > best * (_HOPELESS if len(worker.laps) > 1 else 2 * _HOPELESS)
 
 
 @contextlib.contextmanager

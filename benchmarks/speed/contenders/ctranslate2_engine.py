@@ -17,13 +17,13 @@ def decode(job: Job, clock: Clock, *, compute_type: str, split: bool) -> None:
         for side in ("source", "target")
     )
     engine = ctranslate2.Translator(
-        str(job.folder / compute_type),
+        str(job.folder / f"ctranslate2-{compute_type}"),
         compute_type=compute_type,
         inter_threads=job.threads if split else 1,
         intra_threads=1 if split else job.threads,
     )
     for request in itertools.cycle(job.requests()):
-        pieces = source.encode(request, out_type=str)
+        pieces = source.encode([job.source_prefix + line for line in request], out_type=str)
         results = engine.translate_batch(
             pieces,
             beam_size=BEAM_SIZE,

@@ -9,11 +9,8 @@ from benchmarks.speed.rows import Job
 from benchmarks.speed.workers import Clock
 
 
-def decode(job: Job, clock: Clock, *, split: bool = False) -> None:
-    """With `split`, each thread takes its own part of a request."""
-    if split:
-        tf.config.threading.set_intra_op_parallelism_threads(1)
-    model = tf.saved_model.load(str(job.folder / ("split-export" if split else "export") / "1"))
+def decode(job: Job, clock: Clock, *, precision: str) -> None:
+    model = tf.saved_model.load(str(job.folder / f"ours-{precision}" / "1"))
     translate = model.signatures["serving_default"]
     for request in itertools.cycle(job.requests()):
         translations = translate(text=tf.constant(request))["translation"]
