@@ -12,6 +12,9 @@ SIGNATURE_INPUTS = {
     "nbest": ("text",),
     "complete": ("text", "prefix"),
     "score": ("text", "translation"),
+    "glossary": ("text", "glossary"),
+    "markup": ("text",),
+    "markup_glossary": ("text", "glossary"),
 }
 
 
@@ -23,6 +26,10 @@ def mixed_requests(pairs):
         "prefix": [*(text.split()[0] for text in german), "", "Der", "</s>", ""],
         "translation": [*german, "", "Der Hund.", "</s>", german[0]],
     }
+    columns["text"].append("The %s greets <b>the pig</b> &amp; the cow.")
+    columns["prefix"].append("Der %s")
+    columns["translation"].append(german[0])
+    columns["glossary"] = [*[""] * 4, *["pig\tSau\ncow\tRind"] * 5]
     return [
         (signature, {name: columns[name] for name in names})
         for signature, names in SIGNATURE_INPUTS.items()
@@ -57,8 +64,17 @@ def answer(translator, signature, inputs):
         results = translator.complete(texts, inputs["prefix"])
     elif signature == "score":
         results = translator.score(texts, inputs["translation"])
+    elif "glossary" in inputs:
+        terms = [tf.compat.as_str(lines).splitlines() for lines in inputs["glossary"]]
+        results = [
+            translator.translate_with_scores(
+                [text], glossary=dict(t.split("\t") for t in own), markup="markup" in signature
+            )[0]
+            for text, own in zip(texts, terms, strict=True)
+        ]
     else:
-        results = translator.translate_with_scores(texts, split=signature == "serving_default")
+        options = {"split": signature != "segments", "markup": signature == "markup"}
+        results = translator.translate_with_scores(texts, **options)
     outputs = {"score": [r.score for r in results], "status": [r.status for r in results]}
     return outputs if signature == "score" else outputs | {"translation": [r.text for r in results]}
 

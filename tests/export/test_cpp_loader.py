@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
+import keras_transformer as kt
 from keras_transformer.export import export_saved_model
 from tests.export.answers import answer, assert_same_answer, mixed_requests, warmup_requests
 
@@ -36,12 +37,15 @@ def loader(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize("parallel_batches", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "settings", [{}, pytest.param({"quantize": "int8"}, marks=pytest.mark.slow)], ids=str
+)
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
-    loader, exported, translator, pairs, parallel_batches, tmp_path
+    loader, exported, translator, pairs, settings, tmp_path
 ):
-    if parallel_batches > 1:
-        exported = export_saved_model(translator, tmp_path, parallel_batches=parallel_batches)
+    if settings:
+        exported = export_saved_model(translator, tmp_path, **settings)
+    expected = kt.Translator.load(exported) if settings else translator
     requests = warmup_requests(exported) + mixed_requests(pairs)
     requests += [("serving_default", {"text": rows}) for rows in ([], [b"\xff\xc3 dog\x80"])]
 
@@ -58,7 +62,7 @@ def test_every_signature_and_warmup_record_runs_without_python_or_xla(
             name: [bytes.fromhex(v[1:]) if isinstance(v, str) else v for v in values]
             for name, values in json.loads(line).items()
         }
-        assert_same_answer(outputs, answer(translator, *request))
+        assert_same_answer(outputs, answer(expected, *request))
 
 
 def _line(signature, inputs):

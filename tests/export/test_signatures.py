@@ -67,7 +67,7 @@ def test_any_bytes_get_a_valid_answer_that_is_the_same_alone(served, signature, 
     together = served_answer(served, signature, inputs)
 
     assert all(len(column) == len(rows) for column in together.values())
-    assert set(together["status"]) <= {b"ok", b"unfinished", b"too_long"}
+    assert set(together["status"]) <= {b"ok", b"unfinished", b"unmet", b"bad_glossary", b"too_long"}
     for name, column in together.items():
         for value in np.ravel(np.array(column, object)):
             assert math.isfinite(value) if name.startswith("score") else "\0" not in value.decode()
