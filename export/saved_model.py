@@ -73,10 +73,12 @@ def _export_translator(translator: Translator, base: Path, glossary: Mapping[str
     tokenizer = translator.tokenizer
     search = Search(_finite_copy(translator.model), tokenizer, translator.settings, is_fixed=True)
     graph = TranslationGraph(search, glossary)
+    # Traced here and not by saving, whose traces the check could not share.
+    signatures = {name: f.get_concrete_function() for name, f in graph.signatures.items()}
     splitters = [tokenizer.source.splitter, tokenizer.target.splitter]
     with staging(base) as folder:
         with _plain_disk_errors(base):
-            _write_graph(folder, graph.signatures, search.network.variables, splitters)
+            _write_graph(folder, signatures, search.network.variables, splitters)
             write_server_files(folder)
         _write_manifest(
             folder,

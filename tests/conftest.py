@@ -1,6 +1,8 @@
+import contextlib
 import os
 import shutil
 from types import SimpleNamespace
+from unittest import mock
 
 import keras
 import pytest
@@ -16,9 +18,16 @@ if ON_TENSORFLOW:
     )
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _tensorflow_seeded():
+    keras.utils.set_random_seed(0)
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
-    keras.utils.set_random_seed(0)
+    """TensorFlow's own seed is set once a module, since that discards every prepared graph."""
+    with mock.patch.object(tf.random, "set_seed") if ON_TENSORFLOW else contextlib.nullcontext():
+        keras.utils.set_random_seed(0)
 
 
 @pytest.fixture(scope="session")

@@ -27,12 +27,12 @@ def files(pairs, tmp_path):
 
 
 @pytest.fixture
-def model(translator, monkeypatch):
-    """Stands for a run folder, and saves each test the loading and tracing of one."""
+def model(translator, saved_translator, monkeypatch):
+    """A run folder, which no test has to load and trace anew."""
     monkeypatch.setattr(
         type(translator), "load", lambda _, **changes: translator.with_settings(**changes)
     )
-    return "run"
+    return saved_translator
 
 
 def test_help_answers_without_loading_tensorflow():

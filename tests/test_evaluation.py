@@ -78,11 +78,13 @@ def test_an_evaluation_names_its_pairs_and_still_unpacks_into_five(limited, rows
 
 
 @pytest.mark.filterwarnings("ignore:The sources of pairs")
-def test_the_command_counts_and_names_the_rows(cli, limited, rows, tmp_path, monkeypatch):
+def test_the_command_counts_and_names_the_rows(
+    cli, saved_translator, limited, rows, tmp_path, monkeypatch
+):
     monkeypatch.setattr(kt.Translator, "load", lambda path: limited)
     file = tmp_path / "test.tsv"
     file.write_text("".join(f"{en}\t{de}\n" for en, de in [("en", "de"), *rows]))
-    result = cli("evaluate", "model", "--data", file, "--json")
+    result = cli("evaluate", saved_translator, "--data", file, "--json")
     report = json.loads(result.out)
     assert (result.status, report["too_long"], report["unfinished"]) == (0, 1, 1)
     assert report["too_long_rows"] == [{"file": str(file), "line": 3}]

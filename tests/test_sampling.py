@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.decoding import TokenRules, beam_search, sample
-from keras_transformer.inference.sampling_graph import Sampling, _sampler
+from keras_transformer.inference.sampling import Sampling, _sampler
 
 START, END = 1, 2
 RULES = TokenRules(start_id=START, end_id=END, banned_ids=[3])

@@ -24,7 +24,7 @@ def begin(
     if config.init_from:
         return from_trained(config, config.init_from)
     if config.training.lora_rank:
-        raise InputError("'training.lora_rank' adapts a trained model. Name one with --from.")
+        raise InputError("'training.lora_rank' adapts a trained model: `train --from MODEL`.")
     characters = {c for pair in itertools.islice(data, 10_000) for c in "".join(pair)}
     config = sized(config, data.size, len(characters))
     # Where sources without letters are the task itself, as sums or dates are, none is copied.

@@ -29,7 +29,7 @@ def with_inherited_languages(config: TrainingConfig) -> TrainingConfig:
 def languages_of_run(config: TrainingConfig, data: TrainingData) -> Languages:
     """Those that the settings name, and otherwise those that the files do."""
     if config.data.new_languages and not config.init_from:
-        raise InputError("'data.new_languages' is for fine-tuning. Name a model with --from.")
+        raise InputError("'data.new_languages' is for fine-tuning: `train --from MODEL`.")
     if (
         config.init_from
         and not config.data.new_languages
@@ -42,7 +42,9 @@ def languages_of_run(config: TrainingConfig, data: TrainingData) -> Languages:
     try:
         return data.languages(_named_in(config), "the direction asked for")
     except OtherLanguages as error:
-        raise InputError(f"{error} Choose with --source-lang and --target-lang.") from None
+        raise InputError(
+            f"{error} Choose with `train --source-lang CODE --target-lang CODE`."
+        ) from None
 
 
 def _named_in(config: TrainingConfig) -> Languages:

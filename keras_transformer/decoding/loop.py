@@ -150,8 +150,8 @@ def decode(
         tf.constant(0),
         _Open(tf.range(size), max_lengths, arguments.padded_on_the_right(prefix), context),
         _Live(
-            tf.fill((size, 1, 1), rules.start_id),
-            tf.zeros((size, 1)),
+            _with_size_hidden(tf.fill((size, 1, 1), rules.start_id)),
+            _with_size_hidden(tf.zeros((size, 1))),
             () if constraints is None else constraints.start(),
         ),
         cache,
@@ -191,6 +191,11 @@ def loop_shape(tensor: tf.Tensor) -> tf.TensorShape:
 
 def _of_any_size(tensor: tf.Tensor) -> tf.TensorShape:
     return tf.TensorShape([None] * tensor.shape.rank)
+
+
+def _with_size_hidden(tensor: tf.Tensor) -> tf.Tensor:
+    """Or TensorFlow's optimizer takes the `tf.size` of the first step for that of every step."""
+    return tf.compat.v1.placeholder_with_default(tensor, _of_any_size(tensor))
 
 
 def _with_the_best(old: Hypotheses, rows: tf.Tensor, new: Hypotheses, count: int) -> Hypotheses:

@@ -169,7 +169,7 @@ BAD_TMX = {
     "endless comment": (_with("<!--" + "x" * 2_000_000), "limit"),
     "endless unit": (as_tmx([["a"] * 1001], ["en"] * 1001), "limit"),
     "cut short": (as_tmx(PAIRS)[:-30], "line 7: .*cut short"),
-    "other xml": ('<?xml version="1.0"?><xliff/>', "not TMX"),
+    "other xml": ('<?xml version="1.0"?><martif/>', "not TMX"),
     "no direction": (as_tmx(PAIRS, source="*all*"), '"en", "de".*--source-lang'),
     "three languages": (as_tmx([("a", "b", "c")], ("en", "de", "fr")), "--target-lang"),
 }

@@ -33,7 +33,8 @@ def test_flags_are_fixed_in_the_next_version_whose_path_is_printed(
     manifest = json.loads((base / "2/assets.extra/manifest.json").read_bytes())
     assert manifest["metadata"] == described.metadata
     abbreviations = ["dog.", "Kap", "Präs", "cat"]
-    assert manifest["settings"] == {**settings, "extra_length": 9, "abbreviations": abbreviations}
+    expected = kt.TranslationSettings(**settings, extra_length=9, abbreviations=abbreviations)
+    assert manifest["settings"] == expected.model_dump(mode="json")
     loaded, unsplit = kt.Translator.load(base), "A man sees a dog. A man sees a cat. A king hears."
     results = loaded.translate_with_scores([unsplit, "a" * 81])
     assert results[0].text == loaded.translate([unsplit], split=False)[0]

@@ -12,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import keras_transformer as kt
-from keras_transformer.inference.graph import TranslationGraph
+from keras_transformer.inference import Search, TranslationGraph
 from keras_transformer.inference.pieces import map_in_batches
 from keras_transformer.text.vocabulary import Vocabulary
 from tests.export.answers import (
@@ -193,25 +193,26 @@ def test_parallel_batches_run_at_once():
     assert sorted(run(tf.constant([5, 5])).numpy()) == [0, 1]
 
 
-class Watched(TranslationGraph):
+class Watched(Search):
     """Notes each batch of source ids that reaches the search."""
 
     def __init__(self, model, tokenizer, **settings):
         super().__init__(model, tokenizer, kt.TranslationSettings(**settings))
         self.batches = []
 
-    def _decode(self, source, *rest):
+    def decode(self, source, *rest, **options):
         noted = tf.numpy_function(lambda s: self.batches.append(s.copy()) or s, [source], tf.int32)
-        return super()._decode(tf.ensure_shape(noted, [None, None]), *rest)
+        return super().decode(tf.ensure_shape(noted, [None, None]), *rest, **options)
 
 
 def test_the_search_never_sees_more_than_a_batch_whatever_the_request(translator, pairs):
-    graph = Watched(translator.model, translator.tokenizer, tokens_per_batch=200, max_tokens=32)
+    search = Watched(translator.model, translator.tokenizer, tokens_per_batch=200, max_tokens=32)
+    graph = TranslationGraph(search)
     short = [english for english, _ in pairs[-31:]]
     outputs = graph.segments(tf.constant([*short, "dogs " * 20_000, "the dog " * 100]))
 
-    assert len(graph.batches) > 2
-    assert all(batch.size <= 200 and batch.shape[1] <= 33 for batch in graph.batches)
+    assert len(search.batches) > 2
+    assert all(batch.size <= 200 and batch.shape[1] <= 33 for batch in search.batches)
     texts = [text.decode() for text in outputs["translation"][:31].numpy()]
     assert texts == translator.translate(short)
 
@@ -220,12 +221,12 @@ def test_a_language_tag_leads_every_part_of_its_row_and_is_text_in_a_prefix(toke
     plain, tag = tokenizer.source, tokenizer.vocab_size
     tagged = plain.describe() | {"pieces": [*plain.pieces, ">>de<<"], "tag_ids": [tag]}
     model = kt.Transformer(tag + 1, num_layers=1, d_model=16, num_heads=2, d_ff=16)
-    graph = Watched(
-        model, kt.Tokenizer(Vocabulary(plain.model, **tagged)), max_tokens=5, extra_length=9
-    )
+    tagging = kt.Tokenizer(Vocabulary(plain.model, **tagged))
+    search = Watched(model, tagging, max_tokens=5, extra_length=9, parallel_batches=1)
+    graph = TranslationGraph(search)
 
     graph.serving_default(tf.constant([">>de<< A dog.\n" + "the dog " * 4, "A cat."]))
-    (batch,) = graph.batches
+    (batch,) = search.batches
     assert sorted(batch[:, 0] == tag) == [False, True, True, True]
 
     completed = graph.complete(tf.constant(["A dog."]), tf.constant([">>de<<"]))

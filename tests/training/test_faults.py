@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pytest
 
@@ -214,7 +215,7 @@ def write_logs(folder, translator, pairs):
         evaluator=SimpleNamespace(pairs=pairs), latest=SimpleNamespace(translations=["a"] * 5)
     )
     report = TensorBoardReport(folder, bleu)
-    report.set_model(translator.model)
+    report.set_model(SimpleNamespace(optimizer=keras.optimizers.Adam()))
     report.on_train_begin()
     report.on_epoch_end(0, {"step": 1, "loss": 1.0})
 
