@@ -21,8 +21,8 @@ from keras_transformer_cli.app import app
 COMMANDS = typer.main.get_command(app).commands
 FLAG = r"(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])"
 OTHER_COMMAND = r"`(?:keras-transformer )?([a-z]+) ([^`]*--[^`]*)`"
-# The demo reads only the aligned files that it has just written.
-NOT_FOR_THE_DEMO = r"keras_transformer\.(corpus|common\.(charsets|text_files)|training\.data)\b"
+# The demo reads only the files that it has just written, and `average` only settings.
+CORPUS_READER = r"keras_transformer\.(corpus|common\.(charsets|text_files)|training\.data)\b"
 # For a glossary, these commands add that the flags are those of `corpus`.
 GLOSSARY_READER = r"keras_transformer\.corpus\.(?!lines)"
 
@@ -141,7 +141,7 @@ def test_the_flags_in_a_commands_messages_are_its_own(command):
         (flag, module, text)
         for module, text in messages(command)
         if not module.endswith("server_files")  # Those are the server's.
-        and not (command == "demo" and re.match(NOT_FOR_THE_DEMO, module))
+        and not (command in ("demo", "average") and re.match(CORPUS_READER, module))
         and not (command in ("translate", "export") and re.match(GLOSSARY_READER, module))
         for flag in unknown_flags(command, text)
     } == set()
@@ -163,11 +163,11 @@ def test_the_settings_in_a_commands_messages_exist_and_it_can_set_them(command):
     ("command", "words", "can_print"),
     [
         ("evaluate", "leave such rows out with --skip-bad-rows", True),
-        ("average", "leave such rows out with --skip-bad-rows", False),
+        ("import", "leave such rows out with --skip-bad-rows", False),
         ("translate", "with --encoding", True),
         ("train", "--data-dir.", True),
         ("train", "'training.tokens_per_pass'", True),
-        ("average", "--data-dir.", False),
+        ("import", "--data-dir.", False),
     ],
 )
 def test_the_search_finds_what_a_command_can_print(command, words, can_print):

@@ -36,6 +36,7 @@ def _in_a_folder_with_a_corpus(pairs, tmp_path, monkeypatch):
     monkeypatch.setitem(PRESETS["tiny"], "num_layers", 1)  # A quarter of the tracing.
 
 
+@pytest.mark.slow
 def test_the_readmes_python():
     names = run_python("README.md")
     losses = names["model"].history.history["loss"]

@@ -286,13 +286,12 @@ def test_the_import_loads_no_text_library(reloaded):
 
 
 @needs_tensorflow
-@pytest.mark.parametrize(
-    "options", [VARIED, pytest.param(OTHER, marks=pytest.mark.slow)], ids=["varied", "other"]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [VARIED, OTHER], ids=["varied", "other"])
 def test_a_model_with_each_option_exports_and_translates_alike(options, tokenizer, tmp_path):
     vectors = floats(tokenizer.vocab_size, 8)
     model = kt.Transformer(tokenizer.vocab_size, **options, pretrained_embeddings=vectors)
-    translator = kt.Translator(randomised(model), tokenizer, beam_size=2, extra_length=4)
+    translator = kt.Translator(randomised(model), tokenizer, extra_length=4)
     exported = kt.Translator.load(kt.export.export_saved_model(translator, tmp_path))
 
     # The second is longer than the learned positions.

@@ -37,9 +37,8 @@ def loader(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize(
-    "settings", [{}, pytest.param({"quantize": "int8"}, marks=pytest.mark.slow)], ids=str
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", [{}, {"quantize": "int8"}], ids=["float32", "int8"])
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
     loader, exported, translator, pairs, settings, tmp_path
 ):

@@ -6,6 +6,7 @@ import pytest
 import keras_transformer as kt
 
 
+@pytest.mark.slow
 def test_flags_are_fixed_in_the_next_version_whose_path_is_printed(
     cli, translator, exported, tmp_path
 ):

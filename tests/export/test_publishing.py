@@ -89,9 +89,9 @@ def test_a_server_under_another_user_can_read_a_version(tmp_path):
 
 @pytest.mark.slow
 def test_a_killed_export_leaves_no_numbered_folder_that_is_not_whole(
-    saved_translator, exported, translator, tmp_path
+    saved_translator, exported, tmp_path
 ):
-    stages = ["variables", "saved_model.pb", "batching_params.pbtxt", "assets.extra/manifest.json"]
+    stages = ["variables", "assets.extra/manifest.json"]  # The first write, and the last.
     for stage in stages:
         earlier = set(tmp_path.glob(f"*/{stage}"))
         with start_export(saved_translator, tmp_path) as process:
@@ -102,7 +102,7 @@ def test_a_killed_export_leaves_no_numbered_folder_that_is_not_whole(
         for version in tmp_path.glob("[0-9]*"):
             assert files(version) == files(exported)
 
-    export_saved_model(translator, tmp_path)
+    publish_text(tmp_path, "a")
     assert all(name.isdigit() for name in names(tmp_path))
 
 

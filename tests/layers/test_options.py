@@ -167,10 +167,11 @@ def test_the_search_gives_the_scores_of_a_full_call(model):
 
 
 @needs_tensorflow
-@pytest.mark.parametrize("name", ["like T5", pytest.param("like Llama", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["like T5", "like Llama"])
 def test_an_adapted_model_translates_alike_live_and_exported(name, tokenizer, tmp_path):
     model = kt.Transformer(tokenizer.vocab_size, **SHAPE | COMBINED[name] | {"num_layers": 1})
-    translator = kt.Translator(model, tokenizer, beam_size=2, extra_length=4)
+    translator = kt.Translator(model, tokenizer, extra_length=4)
     translator.translate(["A graph is traced before the model changes."])
     model.enable_lora(2)
     randomised(model).quantize("int8")

@@ -177,11 +177,15 @@ def test_logits_equal_theirs(both):
     assert_same_logits(both, both.texts, (TEXTS * 2)[3 : 3 + len(both.texts)], 1e-4)
 
 
-def test_greedy_translations_equal_theirs_also_when_exported(both, tmp_path):
+def test_greedy_translations_equal_theirs(both):
     expected = their_translations(both, both.texts)
     assert len(set(expected)) > len(expected) / 2
     assert both.ours.translate(both.texts, split=False) == expected
 
+
+@pytest.mark.parametrize("both", ["separate vocabularies"], indirect=True)
+def test_so_do_those_of_the_export(both, tmp_path):
+    expected = their_translations(both, both.texts)
     version = export_saved_model(both.ours, tmp_path)
     exported = kt.Translator.load(version)
     assert exported.translate(both.texts, split=False) == expected

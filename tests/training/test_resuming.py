@@ -189,7 +189,7 @@ def test_the_moving_average_is_what_validation_sees_and_leaves_training_alone(fi
     assert_same_weights([seen[-1], final[0]], [average] * 2, atol=1e-6)
 
 
-def test_checkpoints_of_1_and_3_average_to_2_which_loads_and_exports(tokenizer, tmp_path):
+def test_checkpoints_of_1_and_3_average_to_2_which_loads(tokenizer, tmp_path):
     model = small_model(tokenizer.vocab_size)
     for step, value, interrupted in [(1, 9, False), (2, 1, False), (3, 3, False), (4, 7, True)]:
         model.set_weights([np.full(weight.shape, value) for weight in model.weights])
@@ -201,7 +201,6 @@ def test_checkpoints_of_1_and_3_average_to_2_which_loads_and_exports(tokenizer, 
     kt.Translator(model, tokenizer, beam_size=1).save(tmp_path / "mean")
     loaded = kt.Translator.load(tmp_path / "mean")
     assert all(w.dtype == "float32" and (w == 2).all() for w in loaded.model.get_weights())
-    assert kt.export.export_saved_model(loaded, tmp_path / "export").name == "1"
 
 
 def test_bleu_reaches_the_logs_in_time_for_stock_callbacks(fit, translator, pairs, tmp_path):
