@@ -1,7 +1,6 @@
 """The network that inference runs computes what the layers do, under every option."""
 
 import os
-import platform
 import re
 import subprocess
 import sys
@@ -31,7 +30,7 @@ OPTIONS = {
         **{"share_embeddings": False, "target_vocab_size": 70, "num_decoder_layers": 1},
     },
 }
-needs_integers = pytest.mark.skipif(not int8.has_fast_kernel(), reason="needs oneDNN on x86")
+needs_integers = pytest.mark.skipif(not int8.has_fast_kernel(), reason="needs oneDNN and AVX2")
 
 
 def model_with(options):
@@ -134,7 +133,7 @@ def test_an_int8_product_is_near_the_true_one_even_where_sums_are_largest(kind):
 
 @pytest.mark.slow
 @needs_integers
-@pytest.mark.parametrize("processor", ["SSE41", "AVX2", "AVX512_CORE"])
+@pytest.mark.parametrize("processor", ["AVX2", "AVX512_CORE"])
 def test_int8_is_right_and_has_a_fast_kernel_on_older_processors(processor):
     test = f"{__file__}::test_an_int8_product_is_near_the_true_one_even_where_sums_are_largest"
     older = {"ONEDNN_MAX_CPU_ISA": processor, "ONEDNN_VERBOSE": "1", "TF_ENABLE_ONEDNN_OPTS": "0"}
@@ -166,7 +165,8 @@ def test_an_int8_translator_follows_its_model(saved_translator, pairs):
 
 
 def test_without_a_fast_kernel_int8_says_that_it_multiplies_floats(monkeypatch, caplog):
-    monkeypatch.setattr(platform, "machine", lambda: "arm64")
+    without_avx2 = {"SIMD Extensions": {"baseline": ["X86_V2"], "not found": ["X86_V3"]}}
+    monkeypatch.setattr(np, "show_config", lambda mode: without_avx2)
     model = model_with({})
     net = network(model, quantize="int8")
     assert "multiplied as floats" in caplog.text

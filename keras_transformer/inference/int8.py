@@ -1,11 +1,10 @@
 """Products of 8-bit integers. This file alone uses private ops of TensorFlow's.
 
-The product is a convolution of 1 x 1, for which oneDNN has fast integer kernels on all of x86.
+The product is a convolution of 1 x 1, for which oneDNN has fast integer kernels from AVX2 on.
 Its integer matrix product is hundreds of times slower than floats without AVX-512.
 """
 
 import logging
-import platform
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,9 @@ def has_fast_kernel() -> bool:
             tf.Graph().op_def_for_type(name)
     except (tf.errors.NotFoundError, ValueError):
         return False
-    return platform.machine().lower() in ("x86_64", "amd64")
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    present = {*extensions["baseline"], *extensions.get("found", ())}
+    return bool(present & {"AVX2", "X86_V3"})  # Its names before and since NumPy 2.4.
 
 
 def matrix_for_this_machine() -> type[Matrix]:
