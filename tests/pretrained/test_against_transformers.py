@@ -1,6 +1,7 @@
 """transformers builds, saves and runs small random models: `tox -e pretrained`."""
 
 import datetime
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -94,7 +95,7 @@ def open_both(folder, run):
     return SimpleNamespace(
         folder=folder,
         run=run,
-        ours=kt.Translator.load(run, beam_size=1, extra_length=EXTRA_LENGTH),
+        ours=kt.Translator.load(run, beam_size=1, extra_length=EXTRA_LENGTH, placeholders=False),
         model=transformers.MarianMTModel.from_pretrained(folder).eval(),
         tokenizer=tokenizer,
         ids={"source": source, "target": getattr(tokenizer, "target_encoder", source)},
@@ -273,9 +274,6 @@ def test_fine_tuning_lowers_the_loss(both, cli, tmp_path):
         *("--set", "training.tokens_per_update=500"),
     )
     assert result.status == 0, result.err
-
-    def loss(run):
-        translator = kt.Translator.load(run, length_penalty=0)
-        return -sum(scored.score for scored in translator.score(*zip(*pairs[:20], strict=True)))
-
-    assert loss(tmp_path / "tuned") < 0.8 * loss(both.run)
+    # Not that of the kept model: between two that write nonsense, BLEU chooses by chance.
+    before, after = map(float, re.findall(r"validation loss ([\d.]+)", result.err))
+    assert after < 0.8 * before

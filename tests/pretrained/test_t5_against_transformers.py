@@ -17,6 +17,7 @@ transformers = pytest.importorskip("transformers")
 NEWS = (Path(__file__).parent / "news.txt").read_text("utf-8").splitlines()
 ODD_TEXTS = ["Señor {x} <b> 😀 Иван", "  Two   spaces,\ta tab. ", "Ｆｕｌｌ ﬁne m² Cafe\u0301"]
 PREFIX = "translate English to German: "
+EXTRA_LENGTH = 30
 
 
 def logits_of(ours, theirs, source, labels):
@@ -62,12 +63,17 @@ def test_each_kind_gives_their_logits_from_shards(tmp_path, kind, options, store
 def both(request, tmp_path_factory):
     run = tmp_path_factory.mktemp("t5") / "run"
     import_model(request.param, run, target_lang="de")
-    ours = kt.Translator.load(run, beam_size=1)
+    ours = kt.Translator.load(run, beam_size=1, extra_length=EXTRA_LENGTH)
     model = transformers.T5ForConditionalGeneration.from_pretrained(request.param).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(request.param)
     batch = tokenizer([PREFIX + text for text in NEWS], padding=True, return_tensors="pt")
     not_text = [tokenizer.unk_token_id, *range(32000, model.config.vocab_size)]
     greedy = model.generate(**batch, num_beams=1, max_new_tokens=100, suppress_tokens=not_text)
+    # Flan-T5 repeats a word without end in one sentence, so theirs is cut where ours is.
+    limits = [
+        len(ids) + EXTRA_LENGTH for ids in tokenizer(NEWS, add_special_tokens=False).input_ids
+    ]
+    greedy = [ids[1 : 1 + limit] for ids, limit in zip(greedy, limits, strict=True)]
     texts = tokenizer.batch_decode(
         greedy, skip_special_tokens=True, clean_up_tokenization_spaces=False
     )
