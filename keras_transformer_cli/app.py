@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import inspect
 import io
 import os
@@ -104,6 +105,7 @@ def main() -> None:
         sys.stdout = io.TextIOWrapper(
             io.BufferedWriter(raw), sys.stdout.encoding, sys.stdout.errors, None, raw.isatty()
         )
+    gc.set_threshold(50_000)  # Importing and tracing make millions of objects, and few die.
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's other work runs on.
     if "--verbose" not in sys.argv:
         noise.silence_libraries()

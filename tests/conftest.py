@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import shutil
 from types import SimpleNamespace
@@ -6,6 +7,10 @@ from unittest import mock
 
 import keras
 import pytest
+
+gc.set_threshold(50_000)  # As the command does.
+# XLA's time goes into compiling these small models, not into running them.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 
 # The layer and model tests also run on JAX, with no TensorFlow installed.
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
