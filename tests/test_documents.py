@@ -256,3 +256,10 @@ def test_the_command_translates_a_document_with_a_real_model(cli, exported, tmp_
     assert sorted(re.findall(r"<(\w+)", target)) == ["bpt", "ept", "g", "ph", "target"]
     assert "1 translated, 0 left" in result.err
     assert "Leave out --markup" in cli("translate", exported, "--input", source, "--scores").err
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.po", POT), ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nHello\n")]
+)
+def test_lines_may_end_in_a_carriage_return_alone(translated, name, content):
+    assert translated(name, content.replace("\n", "\r")) == translated(f"b{name}", content)

@@ -140,7 +140,6 @@ def test_each_row_has_its_own_glossary_and_a_bad_one_fails_nothing(exported):
     ("content", "message"),
     [
         ("source,target\npig,Sau\ncow,Kuh\npig,Eber\n", "'Sau' in line 2, and 'Eber' in line 4"),
-        ("source,target\npig,Sau\ncow,\n", "text on both sides.*line 3"),
         (f"source,target\n{'a ' * 17},b\n", "16 words.*line 2"),
         ("source,target\n", "holds no terms"),
     ],
@@ -149,6 +148,12 @@ def test_a_faulty_glossary_is_refused_by_line(tmp_path, content, message):
     (tmp_path / "terms.csv").write_text(content)
     with pytest.raises(kt.InputError, match=message):
         Glossary.read(tmp_path / "terms.csv")
+
+
+def test_a_title_and_an_untranslated_term_are_left_out_with_a_warning(tmp_path, caplog):
+    (tmp_path / "terms.tsv").write_text("Farm terms\t\n\t\npig\tSau\ncow\t \ndog\tHund\n")
+    assert Glossary.read(tmp_path / "terms.tsv") == {"pig": "Sau", "dog": "Hund"}
+    assert "2 in all. The first is line 1." in caplog.text
 
 
 def test_tags_come_back_once_and_nested_as_they_were(served, pairs):

@@ -57,10 +57,10 @@ def entry_of_strings(
 
 
 class Splices:
-    """A text, some of whose parts are replaced. All the rest stays byte for byte."""
+    """A text, some of whose parts are replaced. The rest stays, but a lone CR becomes LF."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text = re.sub(r"\r(?!\n)", "\n", text)
         self.line_end = "\r\n" if "\r\n" in text else "\n"
         self._parts: list[tuple[int, int, str]] = []
 

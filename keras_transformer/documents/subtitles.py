@@ -25,8 +25,8 @@ class Subtitles:
     languages = (None, None)
 
     def __init__(self, file: TextFile) -> None:
-        self._splices = Splices(text := whole_text(file))
-        if not _CUE.search(text) and text.strip() not in ("", "WEBVTT"):
+        self._splices = Splices(whole_text(file))
+        if not _CUE.search(text := self._splices.text) and text.strip() not in ("", "WEBVTT"):
             raise InputError(f"{file.path} holds no subtitles: no line has a time code with -->.")
 
     def entries(self) -> Iterator[Entry]:

@@ -3,6 +3,7 @@
 import collections
 import html
 import itertools
+import logging
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,8 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.corpus import Corpus
 from keras_transformer.text import terms
 from keras_transformer.text.cleaning import as_strings
+
+logger = logging.getLogger(__name__)
 
 MOST_TERMS = 200_000
 
@@ -34,6 +37,7 @@ class Glossary(Mapping[str, str]):
         for entry in entries.items():
             if not all(isinstance(side, str) for side in entry):
                 raise InputError(f"A glossary maps text to text. Received the entry {entry!r}.")
+        _check_count(len(entries))
         self._take(
             [(source, target, f"the entry {source!r}") for source, target in entries.items()]
         )
@@ -43,9 +47,16 @@ class Glossary(Mapping[str, str]):
         """From any file of pairs. `options` are those of `Corpus`, such as `source_lang`."""
         records = Corpus(data=Path(path), **options).records()
         rows = [(s, t, f"line {line}") for s, t, line in itertools.islice(records, MOST_TERMS + 1)]
+        # Such as a title, or a term that awaits its translation.
+        if halves := [place for s, t, place in rows if bool(s.strip()) != bool(t.strip())]:
+            logger.warning(
+                f"{path}: rows with only one side are left out, {len(halves):,} in all. "
+                f"The first is {halves[0]}."
+            )
         glossary = cls({})
         try:
-            glossary._take([row for row in rows if any(row[:2])])
+            _check_count(len(rows))
+            glossary._take([row for row in rows if row[0].strip() and row[1].strip()])
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         if not glossary:
@@ -72,8 +83,6 @@ class Glossary(Mapping[str, str]):
         return len(self._terms)
 
     def _take(self, rows: list[tuple[str, str, str]]) -> None:
-        if len(rows) > MOST_TERMS:
-            raise InputError(f"A glossary may have {MOST_TERMS:,} terms, and this has more.")
         sides = [terms.tidied(as_strings([row[side] for row in rows])) for side in (0, 1)]
         self._terms: dict[str, str] = {}
         self._by_first_word = collections.defaultdict(list)
@@ -110,6 +119,11 @@ def as_glossary(source: GlossarySource, metadata: Mapping[str, Any], **options: 
         raise TypeError(f"A glossary is a mapping or a file. Received a {type(source).__name__}.")
     languages = {side: metadata.get(side) for side in ("source_lang", "target_lang")}
     return Glossary.read(source, **languages, **options)
+
+
+def _check_count(count: int) -> None:
+    if count > MOST_TERMS:
+        raise InputError(f"A glossary may have {MOST_TERMS:,} terms, and this has more.")
 
 
 def _words(text: str) -> list[str]:
