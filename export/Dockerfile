@@ -4,6 +4,8 @@
 FROM --platform=linux/amd64 tensorflow/serving:2.20.0
 
 ENV MODEL_NAME=translator
+# For a small model, see Tuning in docs/performance.md.
+ENV TF_ENABLE_ONEDNN_OPTS=1
 COPY . /models/translator
 
 # How many batches run at once, each with memory of its own. The default is one for each core.

@@ -15,6 +15,7 @@ services:
         target: /etc/threads.pbtxt
     environment:
       MODEL_NAME: translator
+      TF_ENABLE_ONEDNN_OPTS: "1"  # For a small model, see Tuning in docs/performance.md.
     volumes:
       - type: bind
         source: ${EXPORT_BASE:?Set EXPORT_BASE to the absolute path of the folder of versions}

@@ -22,8 +22,9 @@ from keras_transformer_cli.arguments import (
 )
 from keras_transformer_cli.comparison import print_comparison
 from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
-from keras_transformer_cli.opening import choose_threads, open_glossary, open_translator
+from keras_transformer_cli.opening import open_glossary, open_translator
 from keras_transformer_cli.translate import CHUNK_SIZE, LineStatuses
+from keras_transformer_cli.tuning import tune_for_decoding
 
 if TYPE_CHECKING:
     from keras_transformer.corpus import Corpus
@@ -62,7 +63,7 @@ def evaluate(
 ) -> None:
     """Translate a test set, and print its cased BLEU and chrF. Given several, compare them."""
     systems = [model, *(others or [])]
-    choose_threads(*systems)
+    tune_for_decoding(*systems)
     from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
     from keras_transformer.translator import Evaluator, storage

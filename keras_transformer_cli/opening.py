@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,16 +10,6 @@ from keras_transformer_cli.arguments import given
 
 if TYPE_CHECKING:
     from keras_transformer.translator import Glossary, Translator
-
-_SMALL_MODEL = 40_000_000  # Bytes.
-_WEIGHTS = ("model.keras", "variables/*.data-*", "*/variables/*.data-*")
-
-
-def choose_threads(*models: Path) -> None:
-    """Before TensorFlow runs. A small model's ops are too short to share between cores."""
-    sizes = [file.stat().st_size for m in models for name in _WEIGHTS for file in m.glob(name)]
-    if sizes and max(sizes) < _SMALL_MODEL:
-        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
 def open_translator(path: Path, patterns: list[str] | None = None, **settings: Any) -> "Translator":

@@ -2,8 +2,6 @@
 
 import dataclasses
 import logging
-import os
-import platform
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +10,7 @@ import typer
 from keras_transformer_cli import corpus_options as options
 from keras_transformer_cli.arguments import given
 from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
+from keras_transformer_cli.tuning import prefer_onednn
 
 logger = logging.getLogger(__name__)
 
@@ -97,15 +96,6 @@ def train(
     logger.info(
         f"The best model is in {out}: validation BLEU {best['bleu']:.2f}, chrF {best['chrf']:.2f}."
     )
-
-
-def prefer_onednn() -> None:
-    """Before TensorFlow loads, which on x86 leaves it off without VNNI, BF16 or AMX.
-
-    It trains faster on those processors too.
-    """
-    if platform.machine() == "x86_64":
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 def _as_settings(corpora: list[Any]) -> list[dict[str, Any]]:

@@ -23,8 +23,9 @@ from keras_transformer_cli.arguments import (
     given,
 )
 from keras_transformer_cli.documents import translate_document
-from keras_transformer_cli.opening import choose_threads, open_glossary, open_translator
+from keras_transformer_cli.opening import open_glossary, open_translator
 from keras_transformer_cli.streaming import transform_lines
+from keras_transformer_cli.tuning import tune_for_decoding
 
 if TYPE_CHECKING:
     from keras_transformer.translator import Translation, Translator
@@ -92,7 +93,7 @@ def translate(
     ] = False,
 ) -> None:
     """Translate text line for line, or the strings of a PO, XLIFF, SRT, WebVTT or JSON file."""
-    choose_threads(model)
+    tune_for_decoding(model)
     from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
     from keras_transformer.documents import is_document

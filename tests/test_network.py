@@ -24,7 +24,7 @@ OPTIONS = {
         **{"gated": True, "activation": "gelu_tanh", "attention_scale": 1.0, "tie_output": False},
         **{"scale_embeddings": False, "key_dim": 6, "value_dim": 3, "output_bias": True},
     },
-    "Llama's": {"position_scheme": "rotary", "num_kv_heads": 2, "norm_first": True},
+    "Llama's": {"position_scheme": "rotary", "num_kv_heads": 2, "norm_first": True, "d_ff": 256},
     "learned": {
         **{"learned_positions": True, "max_length": 32, "causal_encoder": True},
         **{"share_embeddings": False, "target_vocab_size": 70, "num_decoder_layers": 1},
@@ -35,7 +35,7 @@ needs_integers = pytest.mark.skipif(not int8.has_fast_kernel(), reason="needs on
 
 def model_with(options):
     sizes = {"num_layers": 2, "d_model": 16, "num_heads": 4, "d_ff": 24}
-    return randomised(kt.Transformer(20, **sizes, **options))
+    return randomised(kt.Transformer(20, **sizes | options))
 
 
 def network(model, *, is_fixed=True, **settings):

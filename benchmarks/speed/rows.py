@@ -124,11 +124,18 @@ _TRAINERS = {
 }
 _BATCHES = {
     "ours": _our_export("float32"),
+    "ours-tuned": _our_export(
+        "float32", "oneDNN, one thread an op", TF_ENABLE_ONEDNN_OPTS="1", TF_NUM_INTRAOP_THREADS="1"
+    ),
     "ctranslate2": _ctranslate2("float32"),
     "ours-int8": _our_export("int8"),
     "ctranslate2-int8": _ctranslate2("int8"),
 }
-_SINGLES = {"ours": _our_export("float32"), "ctranslate2": _ctranslate2("float32", batched=False)}
+_SINGLES = {
+    "ours": _our_export("float32"),
+    "ours-tuned": _our_export("float32", "oneDNN", TF_ENABLE_ONEDNN_OPTS="1"),
+    "ctranslate2": _ctranslate2("float32", batched=False),
+}
 _TRANSFORMERS = [
     Setting(f"sorted parts of {size}", "transformers_generate.decode", {"size": size})
     for size in (8, 32)
@@ -165,8 +172,7 @@ ROWS = [
         lines=960,
         batch=32,
         calls=6,
-        contenders=_BATCHES
-        | {"ours-tuned": _our_export("float32", "one thread an op", TF_NUM_INTRAOP_THREADS="1")},
+        contenders=_BATCHES,
     ),
     Row(
         name="t5-small-32",

@@ -100,6 +100,7 @@ class UnpackedMatrix(FloatMatrix):
     """The same weights, turned to floats for each batch."""
 
     is_exact = False
+    _spare = 0
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
         Matrix.__init__(self, kernel, bias)

@@ -51,10 +51,13 @@ class Matrix(abc.ABC):
 class FloatMatrix(Matrix):
     def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
         super().__init__(kernel, bias)
-        self._kernel = self._variable(kernel)
+        # Rows that lie a power of two apart fight over the same few lines of the processor's cache.
+        self._spare = 0 if kernel.shape[1] % 256 else 16
+        self._kernel = self._variable(np.pad(kernel, [(0, 0), (0, self._spare)]))
 
     def _product(self, rows: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(rows, self._kernel)
+        product = tf.matmul(rows, self._kernel)
+        return product[:, : -self._spare] if self._spare else product
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         return columns_of(self._kernel, ids)

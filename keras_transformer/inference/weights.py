@@ -54,7 +54,8 @@ class LiveWeights:
 
     def output(self, layer: Any, embedding: Any) -> Function:
         def logits(x: tf.Tensor) -> tf.Tensor:
-            scores = tf.matmul(x, layer.matrix, transpose_b=True)
+            # Without oneDNN, it is several times slower to have the large matrix transposed.
+            scores = tf.transpose(tf.matmul(layer.matrix, x, transpose_b=True))
             return tf.nn.bias_add(scores, layer.bias.value) if layer.use_bias else scores
 
         return logits
