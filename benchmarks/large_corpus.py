@@ -44,7 +44,7 @@ def write_corpus(folder: Path, pairs: int) -> None:
 
 def train_briefly(folder: Path, steps: int) -> dict[str, float]:
     """In this process. The times run to the start of `fit`, and to the first update."""
-    from keras_transformer_cli.train import prefer_onednn
+    from keras_transformer_cli.tuning import prefer_onednn
 
     prefer_onednn()  # As the command does.
     import keras
