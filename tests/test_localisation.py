@@ -73,6 +73,7 @@ def test_column_flags_leave_a_tmx_file_alone(cli, files):
     assert len(result.out.splitlines()) == 90
 
 
+@pytest.mark.slow
 def test_a_run_stores_its_languages_and_held_out_pairs_that_share_no_source(cli, files, pairs):
     twice = [*pairs[:100], *((source.upper(), f"{target} Ja.") for source, target in pairs[:100])]
     (files / "a.tmx").write_text(tmx(twice), "utf-8")

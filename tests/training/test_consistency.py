@@ -46,8 +46,13 @@ def by_hand(weight):
 @pytest.mark.parametrize(
     ("strategy", "options"),
     [
-        pytest.param(TWO_REPLICAS, {"tokens_per_pass": 40}, id="two replicas, in passes"),
-        pytest.param(ONE_DEVICE, {}, id="one device", marks=pytest.mark.slow),
+        pytest.param(
+            TWO_REPLICAS,
+            {"tokens_per_pass": 40},
+            id="two replicas, in passes",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(ONE_DEVICE, {}, id="one device"),
         pytest.param(ONE_DEVICE, {"run_eagerly": True}, id="eager", marks=pytest.mark.slow),
         pytest.param(TWO_REPLICAS, {"jit_compile": True}, id="XLA", marks=pytest.mark.slow),
     ],

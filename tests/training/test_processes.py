@@ -61,6 +61,7 @@ def wait_for_a_new_checkpoint(run, processes):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_two_workers_end_with_one_devices_weights_and_logs(tmp_path):
     outputs = [tmp_path / f"{index}.npz" for index in range(2)]
     run_to_the_end([["tests.training.worker", output] for output in outputs], tmp_path)
