@@ -122,6 +122,7 @@ class FitConfig(Settings):
     warmup_steps: PositiveInt = 4000
     peak_rate: PositiveFloat | None = None
     cooldown_after: int | None = Field(default=None, ge=0)
+    subword_dropout: Rate = 0.0
     label_smoothing: Rate = 0.1
     consistency: float = Field(default=0.0, ge=0)
     consistency_after: int = Field(default=0, ge=0)

@@ -142,7 +142,9 @@ class _Run:
         cache = TokenCache.build(
             data, self.tokenizer, self.max_length, folder.cache, digest, prefix
         )
-        self.batches = self._batches(cache, seed=config.seed)
+        self.batches = self._batches(
+            cache, seed=config.seed, subword_dropout=config.training.subword_dropout
+        )
 
     def fit(
         self, strategy: tf.distribute.Strategy, others: Sequence[keras.callbacks.Callback]

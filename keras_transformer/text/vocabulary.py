@@ -16,7 +16,7 @@ from keras_transformer.text.cleaning import as_strings, clean, one_line, plain_s
 from keras_transformer.text.tables import Table
 
 _WORD_MARK = "▁"
-_BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
 class Vocabulary:
@@ -221,7 +221,7 @@ def _processor(model: bytes) -> sentencepiece.SentencePieceProcessor:
 
 
 def _spell(piece: str) -> bytes:
-    if byte := _BYTE_PIECE.fullmatch(piece):
+    if byte := BYTE_PIECE.fullmatch(piece):
         return bytes.fromhex(byte[1])
     return piece.replace(_WORD_MARK, " ").encode()
 

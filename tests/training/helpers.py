@@ -27,6 +27,25 @@ def assert_same_weights(actual, expected, atol=1e-5):
         np.testing.assert_allclose(ours, theirs, atol=atol, rtol=0)
 
 
+def unpacked(dataset, tokenizer):
+    """The text of each batch's pairs."""
+    batches = []
+    for inputs, labels in dataset.as_numpy_iterator():
+        sides = [(inputs["source"], inputs["source_segments"]), (labels, inputs["target_segments"])]
+        texts = [
+            tokenizer.decode(
+                [
+                    row[numbers == n].tolist()
+                    for row, numbers in zip(ids, segments, strict=True)
+                    for n in range(1, numbers.max() + 1)
+                ]
+            )
+            for ids, segments in sides
+        ]
+        batches.append(list(zip(*texts, strict=True)))
+    return batches
+
+
 def small_config(folder, pairs, **training):
     """A configuration for a run of a few seconds, on files that this writes."""
     folder.mkdir(exist_ok=True)

@@ -7,26 +7,7 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.training import Batches, default_strategy, make_dataset
-from tests.training.helpers import assert_same_weights, small_model
-
-
-def unpacked(dataset, tokenizer):
-    """The text of each batch's pairs."""
-    batches = []
-    for inputs, labels in dataset.as_numpy_iterator():
-        sides = [(inputs["source"], inputs["source_segments"]), (labels, inputs["target_segments"])]
-        texts = [
-            tokenizer.decode(
-                [
-                    row[numbers == n].tolist()
-                    for row, numbers in zip(ids, segments, strict=True)
-                    for n in range(1, numbers.max() + 1)
-                ]
-            )
-            for ids, segments in sides
-        ]
-        batches.append(list(zip(*texts, strict=True)))
-    return batches
+from tests.training.helpers import assert_same_weights, small_model, unpacked
 
 
 def loss_and_gradients(model, inputs, labels):

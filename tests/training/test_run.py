@@ -20,7 +20,8 @@ from tests.training.helpers import assert_same_weights, small_config
 
 @pytest.fixture(scope="module")
 def config(pairs, tmp_path_factory):
-    return small_config(tmp_path_factory.mktemp("data"), pairs, moving_average=0.9, average_last=2)
+    training = {"moving_average": 0.9, "average_last": 2, "subword_dropout": 0.01}
+    return small_config(tmp_path_factory.mktemp("data"), pairs, **training)
 
 
 @pytest.fixture(scope="module")

@@ -12,11 +12,13 @@ import tensorflow as tf
 from keras_transformer.common.checks import check_positive
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.data.packing import assign_rows, lay_out, widths
+from keras_transformer.training.data.subwords import Sequences, SubwordDropout
 from keras_transformer.training.data.token_cache import MAX_LENGTH, TokenCache
 
 _INPUTS = ("source", "source_segments", "target", "target_segments")
 _PAIRS_PER_ROW = 3.5  # Fewer pack loosely; more waste attention on other pairs' tokens.
 _PAIRS_AT_ONCE = 512  # Packing takes quadratic time, so a large batch is packed in groups.
+_PAIRS_MEASURED = 2000
 
 
 class Batches:
@@ -39,6 +41,8 @@ class Batches:
         fixed_shape: Whether to pad so that batches have one shape or very few, as XLA needs.
         cache: A folder in which the tokenised corpus is kept, and found again if nothing changed.
         source_prefix: Words to put before each source: the translator's setting of that name.
+        subword_dropout: The chance that a merge of two pieces is undone, drawn anew each epoch.
+            A batch then has `tokens_per_batch` on average, and an epoch has more batches.
     """
 
     def __init__(
@@ -54,6 +58,7 @@ class Batches:
         fixed_shape: bool = False,
         cache: str | os.PathLike[str] | None = None,
         source_prefix: str = "",
+        subword_dropout: float = 0.0,
     ) -> None:
         check_positive(tokens_per_batch=tokens_per_batch, max_length=max_length)
         if max_length > MAX_LENGTH or seed < 0:
@@ -61,6 +66,8 @@ class Batches:
                 f"Expected max_length <= {MAX_LENGTH} and seed >= 0. "
                 f"Received max_length={max_length} and seed={seed}."
             )
+        if not 0 <= subword_dropout < 1:
+            raise ValueError(f"Expected 0 <= subword_dropout < 1. Received {subword_dropout}.")
         if not isinstance(pairs, TokenCache):
             folder = None if cache is None else Path(cache)
             pairs = TokenCache.build(pairs, tokenizer, max_length, folder, None, source_prefix)
@@ -68,7 +75,15 @@ class Batches:
         self._shuffle, self._seed, self._pack, self._fixed_shape = shuffle, seed, pack, fixed_shape
         self._sizes = pairs.lengths.max(axis=1) + 1  # With the start or the end token.
         self._longest, self._tokens = int(self._sizes.max()), int(self._sizes.sum(dtype=np.int64))
-        self._count = min(math.ceil(self._tokens / tokens_per_batch), len(pairs))
+        self._subword_dropout, self._growth = subword_dropout, 1.0
+        if subword_dropout:
+            self._prefix_length = len(tokenizer.source.encode_prefix(source_prefix))
+            self._samplers = [
+                SubwordDropout(side, subword_dropout)
+                for side in (tokenizer.source, tokenizer.target)
+            ]
+            self._growth = self._measure_growth()
+        self._count = min(math.ceil(self._growth * self._tokens / tokens_per_batch), len(pairs))
         self._plan = functools.lru_cache(maxsize=1)(self._make_plan)
 
     def __len__(self) -> int:
@@ -78,11 +93,13 @@ class Batches:
     @property
     def target_tokens_per_batch(self) -> float:
         """The mean number of labels that are not padding."""
-        return (int(self._pairs.lengths[:, 1].sum(dtype=np.int64)) + len(self._pairs)) / len(self)
+        labels = int(self._pairs.lengths[:, 1].sum(dtype=np.int64)) + len(self._pairs)
+        return self._growth * labels / len(self)
 
     def fingerprint(self) -> str:
         """The same for the same pairs, tokenizer and options: what a resumed run must match."""
-        return f"{self._pairs.fingerprint} {len(self)} {self._seed if self._shuffle else None}"
+        plain = f"{self._pairs.fingerprint} {len(self)} {self._seed if self._shuffle else None}"
+        return f"{plain} {self._subword_dropout} {self._seed}" if self._subword_dropout else plain
 
     def epoch(self) -> tf.data.Dataset:
         """One epoch, shuffled anew each time that it is iterated."""
@@ -127,16 +144,33 @@ class Batches:
         epoch, number = divmod(int(step), len(self))
         order, starts = self._plan(epoch if self._shuffle else 0)
         chosen = order[starts[number] : starts[number + 1]]
-        row_of, source_shape, target_shape = self._arrange(
-            self._pairs.lengths[chosen].astype(int) + 1
-        )
-        sources, targets = map(list, zip(*(self._pairs[i] for i in chosen), strict=True))
+        sources, targets = self._read(chosen, draw=[self._seed % 2**32, epoch, number, 1])
+        row_of, source_shape, target_shape = self._arrange(_lengths(sources, targets))
         start_id, end_id = self._tokenizer.start_id, self._tokenizer.end_id
         return [
             *lay_out(sources, row_of, source_shape, 0, self._tokenizer.source.end_id),
             *lay_out(targets, row_of, target_shape, start_id, 0),
             lay_out(targets, row_of, target_shape, 0, end_id)[0],
         ]
+
+    def _read(self, chosen: np.ndarray, draw: list[int]) -> tuple[Sequences, Sequences]:
+        """The sources and the targets. With subword dropout, `draw` decides how they are cut."""
+        sources, targets = map(list, zip(*(self._pairs[i] for i in chosen), strict=True))
+        if not self._subword_dropout:
+            return sources, targets
+        chance = np.random.RandomState(draw)
+        most = self._longest - 1  # Which fits `max_length`, and a fixed shape.
+        of_source, of_target = self._samplers
+        return (
+            of_source.sample(sources, chance, most=most, skip=self._prefix_length),
+            of_target.sample(targets, chance, most=most, skip=0),
+        )
+
+    def _measure_growth(self) -> float:
+        """How many times as long subword dropout makes the pairs, by an even sample of them."""
+        chosen = np.arange(0, len(self._pairs), len(self._pairs) // _PAIRS_MEASURED + 1)
+        sizes = _lengths(*self._read(chosen, draw=[0])).max(axis=1)
+        return float(sizes.sum() / self._sizes[chosen].sum(dtype=np.int64))
 
     def _arrange(self, lengths: np.ndarray) -> tuple[np.ndarray, tuple[int, int], tuple[int, int]]:
         """Each pair's row, and the shapes of the source and the target."""
@@ -147,9 +181,10 @@ class Batches:
             rows, (source_width, target_width) = int(row_of.max()) + 1, widths(lengths, row_of)
             return row_of, (rows, source_width), (rows, target_width)
 
-        usual_width = _PAIRS_PER_ROW * self._tokens / len(self._pairs) if self._pack else 0
+        tokens = self._growth * self._tokens
+        usual_width = _PAIRS_PER_ROW * tokens / len(self._pairs) if self._pack else 0
         width = 8 * math.ceil(max(usual_width, self._longest) / 8)
-        usual_rows = self._tokens / width if self._pack else len(self._pairs)
+        usual_rows = tokens / width if self._pack else len(self._pairs)
         rows = math.ceil(1.05 * usual_rows / len(self))
         while (
             max(widths(lengths, row_of := self._rows_of(lengths, rows))) > width
@@ -172,6 +207,11 @@ class Batches:
             own_rows = np.arange(group, rows, groups)
             row_of[members] = own_rows[assign_rows(lengths[members], len(own_rows))]
         return row_of
+
+
+def _lengths(sources: Sequences, targets: Sequences) -> np.ndarray:
+    """(pairs, 2), with the start or the end token."""
+    return np.array([[*map(len, sources)], [*map(len, targets)]]).T + 1
 
 
 def make_dataset(
