@@ -5,11 +5,11 @@ Each format is measured in a process of its own. In place of a model, strings ar
 
 import json
 import multiprocessing
-import resource
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.memory import peak_megabytes
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.documents import translate_document
 
@@ -31,10 +31,6 @@ DOCUMENTS = {
     "srt": lambda: each("{n}\n00:00:01,000 --> 00:00:02,000\n{text}\n\n"),
     "json": lambda: json.dumps(dict(enumerate(STRINGS)), indent=2),
 }
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def measure(path: Path) -> None:

@@ -5,7 +5,6 @@ import dataclasses
 import importlib
 import multiprocessing
 import os
-import resource
 import sys
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any, TypeAlias
 
+from benchmarks.memory import peak_megabytes
 from benchmarks.speed.rows import Job, Row, Setting
 
 Result: TypeAlias = float | list[str]  # A count of real tokens, or the translations to count.
@@ -37,7 +37,7 @@ class Clock:
         self._pipe, self._calls, self._launched = pipe, calls, launched
         self._results: list[Result] = []
         self._first_result_seconds = 0.0
-        self._imports_megabytes = _peak_megabytes()
+        self._imports_megabytes = peak_megabytes()
         self._start = time.perf_counter()
 
     def tick(self, result: Result) -> None:
@@ -47,7 +47,7 @@ class Clock:
         if len(self._results) < self._calls:
             return
         seconds = time.perf_counter() - self._start
-        memory = _peak_megabytes(), self._imports_megabytes
+        memory = peak_megabytes(), self._imports_megabytes
         self._pipe.send(Lap(seconds, self._results, self._first_result_seconds, *memory))
         self._pipe.recv()
         self._results, self._start = [], time.perf_counter()
@@ -112,11 +112,6 @@ def _prepare(*arguments: Any) -> Job:
         return prepare(*arguments)
     except InputError as error:
         raise SystemExit(str(error)) from None
-
-
-def _peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def _is_hopeless(worker: Worker, workers: list[Worker]) -> bool:
