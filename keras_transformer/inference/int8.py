@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.inference.matrices import Arithmetic, FloatMatrix, Matrix, columns_of
+from keras_transformer.inference.matrices import Arithmetic, Matrix, columns_of
 
 logger = logging.getLogger(__name__)
 
@@ -96,19 +96,24 @@ class Int8Matrix(Matrix):
         return rows * tf.gather(self._scales.value(), ids)[:, None]
 
 
-class UnpackedMatrix(FloatMatrix):
+class UnpackedMatrix(Matrix):
     """The same weights, turned to floats for each batch."""
 
     is_exact = False
-    _spare = 0
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
-        Matrix.__init__(self, kernel, bias)
+        super().__init__(kernel, bias)
         integers, scales = _rounded(kernel)
         self._integers, self._scales = self._variable(integers), self._variable(scales)
 
     def unpack(self) -> None:
         self._kernel = tf.cast(self._integers, tf.float32) * self._scales
+
+    def _product(self, rows: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(rows, self._kernel)
+
+    def columns(self, ids: tf.Tensor) -> tf.Tensor:
+        return columns_of(self._kernel, ids)
 
 
 def _rounded(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
