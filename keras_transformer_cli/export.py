@@ -47,6 +47,10 @@ def export(
     stopping: Annotated[
         Literal["early", "exact"] | None, _setting("When the search of a sentence ends.")
     ] = None,
+    shortlist: Annotated[
+        Path | None,
+        _setting("Text in the target language: score only its tokens.", metavar="FILE"),
+    ] = None,
     abbreviations: Annotated[
         Path | None,
         _setting("Words whose full stop ends no sentence, in place of the run's.", metavar="FILE"),
@@ -55,7 +59,7 @@ def export(
         list[str] | None, _setting("One more such word. May be repeated.", metavar="WORD")
     ] = None,
     encoding: Annotated[
-        str | None, _setting("The encoding of --abbreviations, such as cp1251.", metavar="NAME")
+        str | None, _setting("Of --shortlist and --abbreviations, such as cp1251.", metavar="NAME")
     ] = None,
 ) -> None:
     """Write a model for TensorFlow Serving or CTranslate2, and print its path."""
@@ -64,8 +68,8 @@ def export(
     from keras_transformer.corpus import read_lines
     from keras_transformer.translator import Translator
 
-    if encoding and not abbreviations:
-        raise InputError("--encoding is that of the file in --abbreviations, and there is none.")
+    if encoding and not (abbreviations or shortlist):
+        raise InputError("--encoding is that of --abbreviations or --shortlist, and there is none.")
     given = {
         "beam_size": beam_size,
         "length_penalty": length_penalty,
@@ -76,6 +80,7 @@ def export(
         "tokens_per_batch": tokens_per_batch,
         "parallel_batches": parallel_batches,
         "stopping": stopping,
+        "shortlist": shortlist,
         "glossary": glossary,
         "placeholders": placeholders,
         "placeholder": placeholder or None,
@@ -103,6 +108,10 @@ def export(
         placeholders=settings.pop("placeholders", None),
         quantize=quantize,
     )
+    if shortlist:
+        translator = translator.with_shortlist(
+            read_lines(settings.pop("shortlist"), encoding=encoding)
+        )
     if glossary:
         settings["glossary"] = open_glossary(glossary, translator)
     settings["abbreviations"] = [

@@ -39,7 +39,7 @@ def model_with(options):
 
 
 def network(model, *, is_fixed=True, **settings):
-    return network_of(model, kt.TranslationSettings(**settings), is_fixed=is_fixed)
+    return network_of(model, None, kt.TranslationSettings(**settings), is_fixed=is_fixed)
 
 
 def searched(net, source, vocab_size, beam_size=3):
@@ -48,7 +48,7 @@ def searched(net, source, vocab_size, beam_size=3):
     limits = tf.constant([19, 2, 11])[: len(source)]
 
     def search():
-        step, cache, context = net.start_decoding(source, beam_size)
+        step, cache, context = net.start_decoding(source, beam_size, None)
 
         def never_ending(*arguments):
             logits, cache = step(*arguments)

@@ -18,9 +18,11 @@ from keras_transformer.inference.heads import Grid, Memory, hiding, rounded_up
 from keras_transformer.inference.matrices import FloatMatrix
 from keras_transformer.inference.pieces import traced_once
 from keras_transformer.inference.settings import TranslationSettings
+from keras_transformer.inference.shortlist import Shortlist
 from keras_transformer.inference.sublayers import Attention, Embedding, FeedForward
 from keras_transformer.inference.weights import LiveWeights, PreparedWeights
 from keras_transformer.model import Transformer
+from keras_transformer.text.tokenizer import Tokenizer
 
 Context: TypeAlias = tuple[list[Memory], tf.Tensor]  # The encoder's output for each layer; a bias.
 Remember: TypeAlias = Callable[[int, tf.Tensor, tf.Tensor], Memory]
@@ -30,40 +32,56 @@ WIDEST_BEAM = 16  # The shared cache's work grows with the square of the beam.
 
 
 def network_of(
-    model: Transformer, settings: TranslationSettings, *, is_fixed: bool
+    model: Transformer, tokenizer: Tokenizer, settings: TranslationSettings, *, is_fixed: bool
 ) -> "Network | OwnLayers":
     methods = ("call", "start_decoding", "decode_step")
     is_own = any(getattr(type(model), m) is not getattr(Transformer, m) for m in methods)
-    if settings.quantize:
-        if is_own or settings.beam_size > WIDEST_BEAM:
+    if is_own or settings.beam_size > WIDEST_BEAM:
+        if option := settings.quantize or (settings.shortlist and "A shortlist"):
             raise InputError(
-                f"int8 needs a beam of at most {WIDEST_BEAM}, and a Transformer whose methods no "
-                f"subclass replaces. Received a beam of {settings.beam_size} and a "
+                f"{option} needs a beam of at most {WIDEST_BEAM}, and a Transformer whose methods "
+                f"no subclass replaces. Received a beam of {settings.beam_size} and a "
                 f"{type(model).__name__}."
             )
-        return Network(model, PreparedWeights(int8.matrix_for_this_machine()))
-    if is_own or settings.beam_size > WIDEST_BEAM or model.compute_dtype != "float32":
         return OwnLayers(model)
-    return Network(model, PreparedWeights(FloatMatrix) if is_fixed else LiveWeights())
+    weights: LiveWeights
+    if settings.quantize:
+        weights = PreparedWeights(int8.matrix_for_this_machine())
+    elif model.compute_dtype == "float32":
+        weights = PreparedWeights(FloatMatrix) if is_fixed else LiveWeights()
+    elif settings.shortlist:
+        raise InputError(f"A shortlist needs a float32 model. Received {model.compute_dtype}.")
+    else:
+        return OwnLayers(model)
+    if settings.shortlist:
+        return Network(model, weights, Shortlist(settings.shortlist, tokenizer, model, weights))
+    return Network(model, weights)
 
 
 class Network:
     """Sources and targets are ids (sentences, length), padded with 0 on the right."""
 
-    def __init__(self, model: Transformer, weights: LiveWeights) -> None:
+    def __init__(
+        self, model: Transformer, weights: LiveWeights, shortlist: Shortlist | None = None
+    ) -> None:
         self._encoder = _Stack(model.source_embedding, model.encoder, weights)
         self._decoder = _Stack(model.target_embedding, model.decoder, weights)
         self._output = weights.output(model.logits, model.target_embedding)
-        self._weights = weights
+        self._weights, self._shortlist = weights, shortlist
         self._encode, self._read = traced_once(self._encode_sources), traced_once(self._read_pairs)
         self.variables = list({id(v): v for v in weights.variables}.values())
 
-    def start_decoding(self, source: tf.Tensor, beam_size: int) -> tuple[Any, Any, Any]:
-        """The `step`, `cache` and `context` of a search."""
+    def start_decoding(
+        self, source: tf.Tensor, beam_size: int, required: tf.Tensor
+    ) -> tuple[Any, Any, Any]:
+        """The `step`, `cache` and `context` of a search. A shortlist lets the `required` ids by."""
         attention, layers = self._decoder.attention, len(self._decoder.blocks)
-        cache = empty_cache(self._encode(source), tf.shape(source)[0], attention, layers)
+        context = self._encode(source)
         self._weights.unpack()
-        return functools.partial(self._step, beam_size), cache, ()
+        own = self._shortlist.own(source, required) if self._shortlist else ()
+        output = self._shortlist.output() if self._shortlist else lambda x, *_: self._output(x)
+        cache = empty_cache((context, own), tf.shape(source)[0], attention, layers)
+        return functools.partial(self._step, beam_size, output), cache, ()
 
     def logits(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """(sentences, target length, vocabulary)."""
@@ -91,12 +109,13 @@ class Network:
         return memories, hiding(tf.not_equal(source, 0))[:, None, None]
 
     def _step(
-        self, beam_size: int, ids: tf.Tensor, position: tf.Tensor, cache: Any, _: Any
+        self, beam_size: int, output: Any, ids: tf.Tensor, position: tf.Tensor, cache: Any, _: Any
     ) -> tuple[tf.Tensor, SharedCache]:
         past = Ancestry(cache, position, beam_size)
         bias = self._decoder.plus_relative(past.bias, position[None], past.positions)
-        x, _ = self._decoder.run(ids, position[None], past.grid, past.add, bias, past.context)
-        return self._output(x), past.cache()
+        context, own = past.context
+        x, _ = self._decoder.run(ids, position[None], past.grid, past.add, bias, context)
+        return output(x, past.grid, own), past.cache()
 
 
 class _Stack:
@@ -170,7 +189,7 @@ class OwnLayers:
         self._model = model
         self.variables = [weight.value for weight in model.weights]
 
-    def start_decoding(self, source: tf.Tensor, beam_size: int) -> tuple[Any, Any, Any]:
+    def start_decoding(self, source: tf.Tensor, *_: Any) -> tuple[Any, Any, Any]:
         return self._model.decode_step, *self._model.start_decoding(source)
 
     def logits(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:

@@ -55,7 +55,7 @@ class SamplingSearch(Search):
 
     def decode(self, source: tf.Tensor, beam_size: int, **arguments: Any) -> Hypotheses:
         return sample(
-            *self.network.start_decoding(source, beam_size),
+            *self.network.start_decoding(source, beam_size, arguments["prefix"]),
             sampler=self._sampler,
             rules=self.rules,
             max_lengths=arguments["max_lengths"],

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import Hypotheses, TokenRules, beam_search, score_labels
+from keras_transformer.decoding.candidates import side_by_side
 from keras_transformer.inference.demands import Demands
 from keras_transformer.inference.network import network_of
 from keras_transformer.inference.pieces import map_in_batches, padded, row_lengths
@@ -35,7 +36,7 @@ class Search:
     ) -> None:
         """Weights that are fixed, as an export's are, are prepared once."""
         self.tokenizer, self.settings = tokenizer, settings
-        self.network = network_of(model, settings, is_fixed=is_fixed)
+        self.network = network_of(model, tokenizer, settings, is_fixed=is_fixed)
         target = tokenizer.target
         self.rules = TokenRules(
             start_id=target.start_id,
@@ -112,8 +113,10 @@ class Search:
         return self.in_batches(score, lengths, tf.zeros_like(lengths, tf.float32))
 
     def decode(self, source: tf.Tensor, beam_size: int, **arguments: Any) -> Hypotheses:
+        demanded = side_by_side(arguments["constraints"].next_ids)
+        required = tf.concat([arguments["prefix"], demanded], axis=1)
         return beam_search(
-            *self.network.start_decoding(source, beam_size),
+            *self.network.start_decoding(source, beam_size, required),
             rules=self.rules,
             beam_size=beam_size,
             length_penalty=self.settings.length_penalty,

@@ -4,7 +4,7 @@ import os
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from keras_transformer.common.settings import Settings
 from keras_transformer.text.placeholders import check_pattern
@@ -43,6 +43,8 @@ class TranslationSettings(Settings):
         copy_without_letters: Whether a segment that has no letter, such as "👍" or "12:30", is its
             own translation. A model would invent words for it.
         quantize: "int8" rounds the weights, and multiplies integers on a CPU.
+        shortlist: The only target ids that are scored, beside a sentence's own source tokens, terms
+            and prefix. `Translator.with_shortlist` makes it from text.
         placeholders: Whether format fields, URLs, e-mail addresses, emoji and characters that the
             model does not know are copied into the translation.
         placeholder_patterns: Regular expressions (RE2) for more that is to be copied.
@@ -64,6 +66,7 @@ class TranslationSettings(Settings):
     split_sentences: bool = True
     copy_without_letters: bool = True
     quantize: Literal["int8"] | None = None
+    shortlist: tuple[NonNegativeInt, ...] = Field(default=(), repr=False)
     placeholders: bool = True
     placeholder_patterns: tuple[_Pattern, ...] = Field(default=(), max_length=100)
 

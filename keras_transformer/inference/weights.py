@@ -60,6 +60,10 @@ class LiveWeights:
 
         return logits
 
+    def output_rows(self, layer: Any, embedding: Any) -> Function:
+        """From ids to their rows of the output matrix."""
+        return lambda ids: tf.gather(layer.matrix, ids)
+
     def _standardised(self, x: tf.Tensor, norm: Any) -> tf.Tensor:
         """LayerNorm or RMSNorm, before its scale and offset."""
         if hasattr(norm, "beta"):
@@ -75,7 +79,7 @@ class PreparedWeights(LiveWeights):
         super().__init__()
         self._kind, self.arithmetic = kind, kind.arithmetic
         self._matrices: list[Matrix] = []
-        self._embeddings: dict[int, Matrix] = {}
+        self._tables: dict[int, Matrix] = {}
 
     def unpack(self) -> None:
         for matrix in self._matrices:
@@ -101,11 +105,11 @@ class PreparedWeights(LiveWeights):
         return products
 
     def embedding(self, layer: Any) -> Function:
-        return self._embedding_matrix(layer).columns
+        return self._table(layer, "embeddings").columns
 
     def output(self, layer: Any, embedding: Any) -> Function:
         """Gives whole blocks of logits, which saves a copy. Those past the vocabulary are -inf."""
-        matrix = self._embedding_matrix(embedding) if layer.tied else self._by_id(layer.matrix)
+        matrix = self._output_table(layer, embedding)
         size = embedding.vocab_size
         if not layer.use_bias and not size % _BLOCK:
             return matrix.multiply
@@ -115,13 +119,20 @@ class PreparedWeights(LiveWeights):
         self.variables.append(padded)
         return lambda x: tf.nn.bias_add(matrix.multiply(x), padded)
 
-    def _embedding_matrix(self, layer: Any) -> Matrix:
-        if id(layer) not in self._embeddings:
-            self._embeddings[id(layer)] = self._by_id(layer.embeddings)
-        return self._embeddings[id(layer)]
+    def output_rows(self, layer: Any, embedding: Any) -> Function:
+        return self._output_table(layer, embedding).columns
 
-    def _by_id(self, table: Any) -> Matrix:
-        return self._matrix(np.pad(np.asarray(table), [(0, -table.shape[0] % _BLOCK), (0, 0)]).T)
+    def _output_table(self, layer: Any, embedding: Any) -> Matrix:
+        return self._table(embedding, "embeddings") if layer.tied else self._table(layer, "kernel")
+
+    def _table(self, layer: Any, name: str) -> Matrix:
+        """The layer's weight that has a row for each id. It is held once, however it is used."""
+        if id(layer) not in self._tables:
+            rows = np.asarray(getattr(layer, name))
+            self._tables[id(layer)] = self._matrix(
+                np.pad(rows, [(0, -len(rows) % _BLOCK), (0, 0)]).T
+            )
+        return self._tables[id(layer)]
 
     def _matrix(self, kernel: np.ndarray, bias: np.ndarray | None = None) -> Matrix:
         with tf.init_scope():

@@ -22,6 +22,7 @@ from keras_transformer.inference import (
     TranslationGraph,
     TranslationSettings,
     int8,
+    shortlist,
 )
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings
@@ -121,6 +122,14 @@ class Translator:
         translator = Translator(self.model, self.tokenizer, **dict(changed))
         translator.metadata = dict(self.metadata)
         return translator
+
+    def with_shortlist(self, texts: Iterable[str]) -> "Translator":
+        """A faster translator, which writes only the tokens of `texts` and of each own source.
+
+        Args:
+            texts: Sentences in the target language. The more there are, the less is lost.
+        """
+        return self.with_settings(shortlist=shortlist.ids_in(texts, self.tokenizer))
 
     def translate(
         self,
