@@ -150,6 +150,12 @@ def test_a_faulty_glossary_is_refused_by_line(tmp_path, content, message):
         Glossary.read(tmp_path / "terms.csv")
 
 
+@pytest.mark.parametrize("entries", [{"pig": " "}, {"": "Sau"}])
+def test_a_mapping_with_an_empty_side_is_refused(entries):
+    with pytest.raises(kt.InputError, match="text on both sides"):
+        Glossary(entries)
+
+
 def test_a_title_and_an_untranslated_term_are_left_out_with_a_warning(tmp_path, caplog):
     (tmp_path / "terms.tsv").write_text("Farm terms\t\n\t\npig\tSau\ncow\t \ndog\tHund\n")
     assert Glossary.read(tmp_path / "terms.tsv") == {"pig": "Sau", "dog": "Hund"}

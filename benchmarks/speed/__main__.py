@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--rounds", type=int, default=5, help="timed rounds (default: 5)")
     add("--run", type=Path, help="a run folder trained on Multi30k, English to German")
     add("--data-dir", type=Path, help="Multi30k's train and test_2016_flickr, plain or gzipped")
-    add("--wmt-dir", type=Path, help="newstest2014.en-de.en and .de, plain or gzipped")
+    add("--wmt-dir", type=Path, help="newstest2013 and newstest2014 of en-de, plain or gzipped")
     add("--keep", type=Path, help="a folder that keeps the prepared models for another time")
     add("--threads", type=int, help="how many cores to keep to (default: all)")
     add("--toy", action="store_true", help="toy sizes, only to check that everything runs")

@@ -31,6 +31,8 @@ def prepare(row: Row, root: Path, threads: int, run: Path, data: Path, wmt: Path
             import_model(row.model, run, target_lang="de")
         translator = kt.Translator.load(run, beam_size=BEAM_SIZE)
         _export(row, folder, translator)
+        if "ours-shortlist" in row.contenders and not (out := folder / "ours-shortlist").exists():
+            export_saved_model(translator.with_shortlist(_lines(wmt, "newstest2013.en-de.de")), out)
         place, name = (wmt, "newstest2014.en-de") if row.model else (data, "test_2016_flickr")
         sources, references = (_lines(place, f"{name}.{s}")[: row.lines] for s in ("en", "de"))
         extra_length, prefix = translator.settings.extra_length, translator.settings.source_prefix

@@ -136,6 +136,7 @@ _SINGLES = {
     "ours-tuned": _our_export("float32", "oneDNN", TF_ENABLE_ONEDNN_OPTS="1"),
     "ctranslate2": _ctranslate2("float32", batched=False),
 }
+_SHORTLIST = {"ours-shortlist": _our_export("shortlist")}
 _TRANSFORMERS = [
     Setting(f"sorted parts of {size}", "transformers_generate.decode", {"size": size})
     for size in (8, 32)
@@ -180,7 +181,7 @@ ROWS = [
         **_T5_SMALL,
         batch=32,
         calls=2,
-        contenders=_BATCHES | {"transformers": _TRANSFORMERS},
+        contenders=_BATCHES | _SHORTLIST | {"transformers": _TRANSFORMERS},
     ),
     Row(
         name="t5-small-1",
@@ -188,7 +189,7 @@ ROWS = [
         **_T5_SMALL,
         batch=1,
         calls=60,
-        contenders=_SINGLES,
+        contenders=_SINGLES | _SHORTLIST,
     ),
     Row(
         name="t5-small-avx2",
