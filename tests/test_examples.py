@@ -18,7 +18,7 @@ def sizes(small, bound, full_bound):
         ("size", "bound"),
         [
             pytest.param(small, bound, id="small"),
-            pytest.param({}, full_bound, id="full", marks=pytest.mark.slow),
+            pytest.param({}, full_bound, id="full", marks=pytest.mark.exhaustive),
         ],
     )
 
@@ -27,7 +27,7 @@ def sizes(small, bound, full_bound):
     ("size", "measure", "bound"),
     [
         pytest.param({"sentences": 1000, "epochs": 4}, "token_accuracy", 0.5, id="small"),
-        pytest.param({}, "exact_translations", 0.8, id="full", marks=pytest.mark.slow),
+        pytest.param({}, "exact_translations", 0.8, id="full", marks=pytest.mark.exhaustive),
     ],
 )
 def test_the_translator_learns(size, measure, bound):

@@ -167,7 +167,9 @@ def test_the_servers_own_loader_finds_the_tables_with_no_library_of_ops(loader, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["int8", "lora", "mixed_float16"])
+@pytest.mark.parametrize(
+    "kind", ["int8", "lora", pytest.param("mixed_float16", marks=pytest.mark.exhaustive)]
+)
 def test_an_adapted_model_with_one_function_exports_as_it_generates(kind, tmp_path):
     dtype = kind if kind == "mixed_float16" else None
     options = {"position_scheme": "rotary", "num_kv_heads": 1, "dtype": dtype}

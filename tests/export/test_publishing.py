@@ -87,7 +87,7 @@ def test_a_server_under_another_user_can_read_a_version(tmp_path):
         os.umask(umask)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_killed_export_leaves_no_numbered_folder_that_is_not_whole(
     saved_translator, exported, tmp_path
 ):
@@ -113,7 +113,7 @@ def _appeared(base, stage, earlier):
         return False
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_two_processes_export_at_once(saved_translator, translator, tmp_path):
     with (
         start_export(saved_translator, tmp_path) as a,

@@ -167,7 +167,7 @@ def test_the_search_gives_the_scores_of_a_full_call(model):
 
 
 @needs_tensorflow
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ["like T5", "like Llama"])
 def test_an_adapted_model_translates_alike_live_and_exported(name, tokenizer, tmp_path):
     model = kt.Transformer(tokenizer.vocab_size, **SHAPE | COMBINED[name] | {"num_layers": 1})

@@ -53,8 +53,8 @@ def by_hand(weight):
             marks=pytest.mark.slow,
         ),
         pytest.param(ONE_DEVICE, {}, id="one device"),
-        pytest.param(ONE_DEVICE, {"run_eagerly": True}, id="eager", marks=pytest.mark.slow),
-        pytest.param(TWO_REPLICAS, {"jit_compile": True}, id="XLA", marks=pytest.mark.slow),
+        pytest.param(ONE_DEVICE, {"run_eagerly": True}, id="eager", marks=pytest.mark.exhaustive),
+        pytest.param(TWO_REPLICAS, {"jit_compile": True}, id="XLA", marks=pytest.mark.exhaustive),
     ],
 )
 def test_the_update_and_the_loss_are_the_formulas(strategy, options):
@@ -66,7 +66,7 @@ def test_the_update_and_the_loss_are_the_formulas(strategy, options):
     assert_same_weights(model.get_weights(), weights)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.usefixtures("_known_masks")
 @pytest.mark.parametrize("dtype", ["mixed_float16", "mixed_bfloat16"])
 def test_mixed_precision_is_close_to_float32(dtype):

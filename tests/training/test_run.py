@@ -86,7 +86,7 @@ def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
     assert_same_weights(weights_at(tmp_path, 20), weights_at(finished, 20), atol=0)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_consistency_and_a_cooldown_added_to_a_run_act_as_if_set_from_its_start(
     config, run, tmp_path
 ):
@@ -98,7 +98,7 @@ def test_consistency_and_a_cooldown_added_to_a_run_act_as_if_set_from_its_start(
     assert_same_weights(weights_at(run, 30), weights_at(tmp_path / "unbroken", 30), atol=0)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_run_without_checkpoints_starts_from_its_first_weights_again(finished, run, caplog):
     shutil.rmtree(run / "checkpoints")
     (run / "export/.partial-host.0").mkdir(parents=True)
@@ -119,7 +119,7 @@ def claim_bleu(run, bleu):
     write_checkpoint(newest.parent, checkpoint, interrupted=False, keep=3)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("search", "competes"), [({}, True), ({"beam_size": 2}, False)])
 def test_scores_of_an_earlier_search_do_not_compete_with_those_of_a_new_one(run, search, competes):
     claim_bleu(run, 101.0)
@@ -235,7 +235,7 @@ def test_options_reach_the_model_and_half_precision_is_saved_as_float32(
     assert not (tmp_path / "run/checkpoints/step-00000020.npz").exists()  # Patience ran out.
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_xla_and_float16_train_on_two_replicas(config, finished, tmp_path):
     overrides = {"training.xla": True, "training.precision": "mixed_float16"}
     train(load_config(config, overrides), tmp_path)

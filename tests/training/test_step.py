@@ -85,20 +85,19 @@ def test_replicas_draw_different_dropout_masks_also_after_loading(tmp_path):
     assert len(dropout_states(loaded)) == 6  # Found by name: this fails if Keras renames them.
 
 
+@pytest.mark.parametrize("xla", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize(
-    ("strategy", "dtype", "xla"),
+    ("strategy", "dtype"),
     [
+        pytest.param(TWO_REPLICAS, "mixed_float16", id="two replicas, float16"),
+        pytest.param(ONE_DEVICE, "mixed_bfloat16", id="bfloat16", marks=pytest.mark.slow),
+        pytest.param(ONE_DEVICE, "mixed_float16", id="float16", marks=pytest.mark.exhaustive),
         pytest.param(
-            strategy,
-            dtype,
-            xla,
-            id=f"{strategy.num_replicas_in_sync} replicas, {dtype}, XLA {xla}",
-            marks=[pytest.mark.slow]
-            * (xla or (strategy, dtype) != (TWO_REPLICAS, "mixed_float16")),
-        )
-        for strategy in (ONE_DEVICE, TWO_REPLICAS)
-        for dtype in ("mixed_float16", "mixed_bfloat16")
-        for xla in (False, True)
+            TWO_REPLICAS,
+            "mixed_bfloat16",
+            id="two replicas, bfloat16",
+            marks=pytest.mark.exhaustive,
+        ),
     ],
 )
 def test_mixed_precision_trains_two_steps_close_to_float32(strategy, dtype, xla):
