@@ -47,6 +47,7 @@ def test_what_is_not_listed_is_written_only_on_demand(translator, pairs):
     assert not any("Hund" in text for text in narrow.translate(sources))
     results = narrow.translate_with_scores(sources, glossary={"dog": "Hund"})
     assert all("Hund" in result.text and result.status == "ok" for result in results)
+    assert "Hund" not in narrow.attention(sources[0]).translation
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """The TensorFlow graphs that `Translator` runs and that an export holds. None is public."""
 
-from keras_transformer.inference import int8
+from keras_transformer.inference import int8, shortlist
 from keras_transformer.inference.graph import SIGNATURE_INPUTS, TranslationGraph
 from keras_transformer.inference.pieces import map_in_batches
 from keras_transformer.inference.sampling import Sampling, SamplingSearch
@@ -17,4 +17,5 @@ __all__ = [
     "TranslationSettings",
     "int8",
     "map_in_batches",
+    "shortlist",
 ]

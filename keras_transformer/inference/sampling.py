@@ -53,9 +53,11 @@ class SamplingSearch(Search):
             state.assign([chance.getrandbits(30), chance.getrandbits(30)])
             yield
 
-    def decode(self, source: tf.Tensor, beam_size: int, **arguments: Any) -> Hypotheses:
+    def decode(
+        self, source: tf.Tensor, beam_size: int, required: tf.Tensor, **arguments: Any
+    ) -> Hypotheses:
         return sample(
-            *self.network.start_decoding(source, beam_size, arguments["prefix"]),
+            *self.network.start_decoding(source, beam_size, required),
             sampler=self._sampler,
             rules=self.rules,
             max_lengths=arguments["max_lengths"],

@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import Hypotheses, TokenRules, beam_search, score_labels
-from keras_transformer.decoding.candidates import side_by_side
 from keras_transformer.inference.demands import Demands
 from keras_transformer.inference.network import network_of
 from keras_transformer.inference.pieces import map_in_batches, padded, row_lengths
@@ -70,14 +69,17 @@ class Search:
         demands = Demands(demanded, tf.size(lengths), self.tokenizer.target)
 
         def search(beam_size: int, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-            limits = tf.gather(max_lengths, rows)
+            limits, beginnings = tf.gather(max_lengths, rows), padded(prefix, rows)
+            phrases = demands.of(rows)
+            required = tf.concat([beginnings, tf.reshape(phrases.next_ids, (tf.size(rows), -1))], 1)
             found = self.decode(
                 self.sources(source, rows),
                 beam_size,
+                required,
                 max_lengths=limits,
-                prefix=padded(prefix, rows),
+                prefix=beginnings,
                 n_best=n_best,
-                constraints=demands.of(rows),
+                constraints=phrases,
             )
             rest = [[0, 0], [0, width - n_best]]
             ids = tf.pad(found.ids, [*rest, [0, 0]])
@@ -112,9 +114,10 @@ class Search:
         lengths = tf.maximum(row_lengths(source), row_lengths(target))
         return self.in_batches(score, lengths, tf.zeros_like(lengths, tf.float32))
 
-    def decode(self, source: tf.Tensor, beam_size: int, **arguments: Any) -> Hypotheses:
-        demanded = side_by_side(arguments["constraints"].next_ids)
-        required = tf.concat([arguments["prefix"], demanded], axis=1)
+    def decode(
+        self, source: tf.Tensor, beam_size: int, required: tf.Tensor, **arguments: Any
+    ) -> Hypotheses:
+        """`required` has a row of ids for each sentence, which a shortlist must let by."""
         return beam_search(
             *self.network.start_decoding(source, beam_size, required),
             rules=self.rules,

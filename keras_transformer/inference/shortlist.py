@@ -8,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.decoding.rules import IMPOSSIBLE
 from keras_transformer.inference.heads import Grid
 from keras_transformer.inference.weights import LiveWeights
 from keras_transformer.model import Transformer
@@ -69,7 +68,7 @@ class Shortlist:
 
         def logits(x: tf.Tensor, grid: Grid, own: Own) -> tf.Tensor:
             listed = self._biased(tf.transpose(self._product(listed_rows, x, True)), self._ids)
-            listed = tf.pad(listed, [[0, 0], [0, 1]], constant_values=IMPOSSIBLE)
+            listed = tf.pad(listed, [[0, 0], [0, 1]], constant_values=-np.inf)
             by_sentence = self._product(grid.split(x, x.shape[1]), own.rows, True)[:, 0]
             scores = tf.gather_nd(by_sentence, tf.stack([grid.sentences, grid.places], axis=1))
             ids = tf.gather(own.ids, grid.sentences)

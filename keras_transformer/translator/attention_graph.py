@@ -50,7 +50,9 @@ class AttentionGraph(Search):
         )
 
     def _find_best_ids(self, source: tf.Tensor, max_lengths: tf.Tensor) -> tf.Tensor:
-        return self.decode(source, self.settings.beam_size, max_lengths=max_lengths).ids[0, 0]
+        nothing = tf.zeros((1, 1), tf.int32)
+        found = self.decode(source, self.settings.beam_size, nothing, max_lengths=max_lengths)
+        return found.ids[0, 0]
 
     def _encoded(self, name: str, text: str, vocabulary: Vocabulary, limit: int) -> list[int]:
         if not isinstance(text, str):
