@@ -45,7 +45,7 @@ def test_the_readmes_python():
     assert names["classifier"].output_shape == (None, 2)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_readmes_commands(cli):
     [commands] = [block for block in blocks("README.md", "sh") if "--source train.en" in block]
     outputs = []
@@ -60,6 +60,7 @@ def test_the_readmes_commands(cli):
     assert Path(exported.out.strip()).samefile("models/translator/1")
 
 
+@pytest.mark.slow
 def test_the_training_script():
     run_python("docs/training.md", steps=2)
     assert Path("checkpoints/step-00000002.npz").exists()

@@ -154,7 +154,7 @@ def test_an_export_that_differs_from_the_model_is_not_published(model, tmp_path,
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @test_cpp_loader.pytestmark
 def test_the_servers_own_loader_finds_the_tables_with_no_library_of_ops(loader, of_text):
     [request] = warmup_requests(of_text)

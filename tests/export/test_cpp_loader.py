@@ -38,7 +38,11 @@ def loader(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", [{}, {"quantize": "int8"}], ids=["float32", "int8"])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, pytest.param({"quantize": "int8"}, marks=pytest.mark.exhaustive)],
+    ids=["float32", "int8"],
+)
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
     loader, exported, translator, pairs, settings, tmp_path
 ):

@@ -117,7 +117,7 @@ def test_the_image_and_the_compose_file_limit_the_batches_that_run_at_once():
     assert f"'{content}'" in (ROOT / "docs/serving.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp_path):
     keras.config.set_dtype_policy("mixed_float16")
     try:

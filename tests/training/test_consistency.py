@@ -79,6 +79,7 @@ def test_mixed_precision_is_close_to_float32(dtype):
     assert_same_weights(model.get_weights(), by_hand(WEIGHT)[0], atol=0.1)
 
 
+@pytest.mark.slow
 def test_real_masks_disagree_but_only_in_training_and_after_the_first_updates():
     def losses(**options):
         model = compiled(ONE_DEVICE, dropout=0.5, **options)

@@ -160,6 +160,7 @@ def test_a_refused_run_is_told_why_and_left_as_it_was(run, spoil, message):
     assert contents(run) == before
 
 
+@pytest.mark.slow
 def test_a_new_run_that_is_refused_late_leaves_nothing(config, tmp_path):
     with pytest.raises(kt.InputError, match="no pairs with 1 to 4 tokens"):
         train(load_config(config, {"data.max_length": 4}), tmp_path / "run")

@@ -86,6 +86,7 @@ def test_muon_makes_the_same_update_on_two_replicas_as_on_one(dtype):
     assert_same_weights(kernels[1:], kernels[:1] * 2, atol=1e-5 if dtype == "float32" else 1e-3)
 
 
+@pytest.mark.slow
 def test_muon_and_its_state_survive_saving(tmp_path):
     model = small_model(30)
     model.compile(kt.Muon(kt.WarmupSchedule(16, 2), momentum=0.8), kt.TokenCrossentropy())

@@ -73,7 +73,7 @@ def test_tensorboard_gets_curves_and_sample_translations(finished, pairs):
     assert pairs[200][0].encode() in validation.Tensors("samples")[0].tensor_proto.string_val[0]
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
     config, finished, tmp_path, cli
 ):
@@ -129,7 +129,7 @@ def test_scores_of_an_earlier_search_do_not_compete_with_those_of_a_new_one(run,
     assert (validation.get("step", 20) <= 20) == competes
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_new_search_for_an_ended_run_scores_its_model_again(run):
     claim_bleu(run, 101.0)
     before = kt.Translator.load(run).model.get_weights()
@@ -209,7 +209,7 @@ def test_a_run_that_cannot_start_leaves_no_folder(config, tmp_path, overrides, m
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_options_reach_the_model_and_half_precision_is_saved_as_float32(
     config, tokenizer, tmp_path
 ):
