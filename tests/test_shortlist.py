@@ -31,7 +31,7 @@ def test_the_list_and_each_sentences_own_tokens_get_the_models_logits(
     def shortlisted():
         weights.unpack()
         own = shortlist.own(tf.constant([[50, 51, 3], [60, 3, 0]]), tf.constant([[0], [70]]))
-        return shortlist.output()(x, Grid(tf.constant([[True, False], [True, True]])), own)
+        return shortlist.logits(x, Grid(tf.constant([[True, False], [True, True]])), own)
 
     logits = shortlisted().numpy()
     scored = np.isfinite(logits)
@@ -60,6 +60,13 @@ def test_an_export_with_a_full_shortlist_translates_as_before(
     exported, sources = kt.Translator.load(tmp_path / "base"), [s for s, _ in pairs[-20:]]
     assert 0 < len(exported.settings.shortlist) < translator.tokenizer.vocab_size / 2
     assert exported.translate(sources) == translator.translate(sources)
+
+
+def test_letters_and_punctuation_are_listed_though_the_sample_lacks_them(translator):
+    pieces = translator.tokenizer.target.pieces
+    listed = {pieces[i] for i in translator.with_shortlist(["Hund"]).settings.shortlist}
+    assert {".", "z", "▁Hund"} <= listed
+    assert "▁Katze" in set(pieces) - listed
 
 
 def test_a_shortlist_that_cannot_work_is_refused(translator):

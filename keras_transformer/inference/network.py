@@ -79,7 +79,7 @@ class Network:
         context = self._encode(source)
         self._weights.unpack()
         own = self._shortlist.own(source, required) if self._shortlist else ()
-        output = self._shortlist.output() if self._shortlist else lambda x, *_: self._output(x)
+        output = self._shortlist.logits if self._shortlist else lambda x, *_: self._output(x)
         cache = empty_cache((context, own), tf.shape(source)[0], attention, layers)
         return functools.partial(self._step, beam_size, output), cache, ()
 

@@ -1,7 +1,7 @@
 """An output layer that scores only the tokens which a sentence is likely to need."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,10 @@ _TEXTS_AT_ONCE = 10_000
 
 
 def ids_in(texts: Iterable[str], tokenizer: Tokenizer) -> list[int]:
-    """The target ids that occur in `texts`."""
+    """The target ids that occur in `texts`, with all single characters, numbers and punctuation.
+
+    Those are few, and a sample may well lack the very quotation marks that the model writes.
+    """
     if isinstance(texts, str | bytes):
         raise TypeError("`texts` must hold sentences. Received a single string.")
     ids: set[int] = set()
@@ -26,6 +29,9 @@ def ids_in(texts: Iterable[str], tokenizer: Tokenizer) -> list[int]:
         ids.update(*tokenizer.encode(some, side="target"))
     if not ids:
         raise InputError("There is no text to make a shortlist from.")
+    for id_, piece in enumerate(tokenizer.target.pieces):
+        if len(text := piece.lstrip("▁")) == 1 or not any(map(str.isalpha, text)):
+            ids.add(id_)
     return sorted(ids)
 
 
@@ -51,6 +57,7 @@ class Shortlist:
         self._places[self._ids] = np.arange(len(self._ids))
         target_ids = {piece: i for i, piece in enumerate(target.pieces)}
         self._as_target = np.array([target_ids.get(p, 0) for p in tokenizer.source.pieces], "int32")
+        self._listed_logits = weights.output_of_some(layer, self._ids)
         self._rows = weights.output_rows(layer, model.target_embedding)
         self._product = weights.arithmetic.product
         self._bias = layer.bias.value if layer.use_bias else None
@@ -62,24 +69,20 @@ class Shortlist:
         rows = self._rows(tf.reshape(ids, [-1]))
         return Own(ids, tf.reshape(rows, (*tf.unstack(tf.shape(ids[:, None])), rows.shape[1])))
 
-    def output(self) -> Callable[[tf.Tensor, Grid, Own], tf.Tensor]:
-        """Call it outside the loop. Its result gives logits, at -inf for what is not listed."""
-        listed_rows = self._rows(self._ids)
-
-        def logits(x: tf.Tensor, grid: Grid, own: Own) -> tf.Tensor:
-            listed = self._biased(tf.transpose(self._product(listed_rows, x, True)), self._ids)
-            listed = tf.pad(listed, [[0, 0], [0, 1]], constant_values=-np.inf)
-            by_sentence = self._product(grid.split(x, x.shape[1]), own.rows, True)[:, 0]
-            scores = tf.gather_nd(by_sentence, tf.stack([grid.sentences, grid.places], axis=1))
-            ids = tf.gather(own.ids, grid.sentences)
-            hypotheses = tf.broadcast_to(tf.range(tf.shape(x)[0])[:, None], tf.shape(ids))
-            return tf.tensor_scatter_nd_update(
-                tf.gather(listed, self._places, axis=1),
-                tf.stack([hypotheses, ids], axis=2),
-                self._biased(scores, ids),
-            )
-
-        return logits
+    def logits(self, x: tf.Tensor, grid: Grid, own: Own) -> tf.Tensor:
+        """Of the whole vocabulary, at -inf for what is not listed."""
+        listed = self._biased(self._listed_logits(x), self._ids)
+        # Gathering whole rows is several times faster than gathering columns.
+        by_token = tf.pad(tf.transpose(listed), [[0, 1], [0, 0]], constant_values=-np.inf)
+        by_sentence = self._product(grid.split(x, x.shape[1]), own.rows, True)[:, 0]
+        scores = tf.gather_nd(by_sentence, tf.stack([grid.sentences, grid.places], axis=1))
+        ids = tf.gather(own.ids, grid.sentences)
+        hypotheses = tf.broadcast_to(tf.range(tf.shape(x)[0])[:, None], tf.shape(ids))
+        return tf.tensor_scatter_nd_update(
+            tf.transpose(tf.gather(by_token, self._places)),
+            tf.stack([hypotheses, ids], axis=2),
+            self._biased(scores, ids),
+        )
 
     def _biased(self, scores: tf.Tensor, ids: Any) -> tf.Tensor:
         return scores if self._bias is None else scores + tf.gather(self._bias, ids)

@@ -60,6 +60,10 @@ class LiveWeights:
 
         return logits
 
+    def output_of_some(self, layer: Any, ids: np.ndarray) -> Function:
+        """The logits of those ids alone, without the bias."""
+        return lambda x: tf.transpose(tf.matmul(tf.gather(layer.matrix, ids), x, transpose_b=True))
+
     def output_rows(self, layer: Any, embedding: Any) -> Function:
         """From ids to their rows of the output matrix."""
         return lambda ids: tf.gather(layer.matrix, ids)
@@ -118,6 +122,10 @@ class PreparedWeights(LiveWeights):
             padded = tf.Variable(np.pad(bias, (0, -size % _BLOCK), constant_values=-np.inf))
         self.variables.append(padded)
         return lambda x: tf.nn.bias_add(matrix.multiply(x), padded)
+
+    def output_of_some(self, layer: Any, ids: np.ndarray) -> Function:
+        with tf.init_scope():
+            return self._matrix(np.asarray(layer.matrix)[ids].T).multiply
 
     def output_rows(self, layer: Any, embedding: Any) -> Function:
         return self._output_table(layer, embedding).columns
