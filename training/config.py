@@ -14,6 +14,8 @@ from keras_transformer.model import PRESETS
 from keras_transformer.training.data.tfds import TfdsCorpus
 from keras_transformer.training.data.token_cache import MAX_LENGTH
 
+DROPOUTS = ("dropout", "attention_dropout", "ffn_dropout")  # They leave the network as it is.
+
 Rate = Annotated[float, Field(ge=0, lt=1)]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 

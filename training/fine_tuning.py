@@ -5,12 +5,10 @@ from pathlib import Path
 from keras_transformer.common.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.training.config import ModelConfig, TrainingConfig
+from keras_transformer.training.config import DROPOUTS, ModelConfig, TrainingConfig
 from keras_transformer.training.recipes.sizing import sized_for_fine_tuning
 from keras_transformer.training.state.run_folder import RunFolder
 from keras_transformer.translator import Translator
-
-_DROPOUTS = ("dropout", "attention_dropout", "ffn_dropout")
 
 
 def from_trained(
@@ -21,7 +19,7 @@ def from_trained(
     keras_config = trained.model.get_config()
     architecture = {k: v for k, v in keras_config.items() if k in ModelConfig.model_fields}
     asked = {key: value for key, value in given.get("model", {}).items() if value is not None}
-    dropouts = {key: asked.pop(key) for key in _DROPOUTS if key in asked}
+    dropouts = {key: asked.pop(key) for key in DROPOUTS if key in asked}
     for key, value in asked.items():
         implied = config.model.sizes() if key == "preset" else {key: value}
         for name in sorted(implied.keys() - {"dropout"}):

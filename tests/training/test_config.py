@@ -95,6 +95,27 @@ def test_a_small_corpus_trains_as_multi30k_does_and_adam_gets_its_own_rate():
     assert (adam.optimizer, adam.peak_rate, adam.weight_decay) == ("adam", 0.0025, None)
 
 
+def against_overfitting(config):
+    model = config.model
+    return model.dropout, model.norm_first, model.position_scheme, config.training.subword_dropout
+
+
+@pytest.mark.parametrize(
+    ("pairs", "given", "expected"),
+    [
+        (10_000, {}, (0.3, True, "rotary", 0.03)),
+        (10_001, {}, (0.2, False, None, 0)),
+        (2900, {"model.dropout": 0.1, "training.subword_dropout": 0}, (0.1, True, "rotary", 0)),
+        (2900, {"model.learned_positions": True}, (0.2, False, None, 0)),
+        (2900, {"model.d_model": 20}, (0.2, False, None, 0)),  # Heads of 5 cannot be rotary.
+    ],
+)
+def test_few_pairs_are_guarded_against_overfitting_unless_the_network_is_the_users(
+    pairs, given, expected
+):
+    assert against_overfitting(sized(load_config("general", given), pairs)) == expected
+
+
 def test_multi30k_best_is_the_quick_recipe_for_longer_on_the_same_pairs():
     quick, best = load_config("multi30k"), load_config("multi30k-best")
     assert (best.data, best.tokenizer, best.model) == (quick.data, quick.tokenizer, quick.model)

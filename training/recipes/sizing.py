@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_transformer.training.config import TrainingConfig, merged
+from keras_transformer.training.config import DROPOUTS, TrainingConfig, merged
 
 _COMMON = {"training": {"moving_average": 0.997, "patience": 8}}
 
@@ -35,6 +35,14 @@ _UP_TO_PAIRS: dict[float, dict[str, Any]] = {
         "translation": {"length_penalty": 1.0},
     },
     float("inf"): {"training": {"moving_average": 0.999}},
+}
+
+# A few thousand pairs are soon learnt by heart. These are measured together, on `tiny`, and could
+# clash with a network of the user's own: rotary positions do with learned ones.
+_FEW_PAIRS = 10_000
+_AGAINST_OVERFITTING = {
+    "model": {"dropout": 0.3, "norm_first": True, "position_scheme": "rotary"},
+    "training": {"subword_dropout": 0.03},
 }
 
 _ADAM_FOR_MUON = {"training": {"weight_decay": None, "warmup_steps": 600, "peak_rate": 0.0025}}
@@ -76,6 +84,8 @@ def sized(config: TrainingConfig, pairs: int, characters: int = 0) -> TrainingCo
     if not config.size_to_corpus:
         return config
     chosen = merged(_COMMON, next(values for most, values in _UP_TO_PAIRS.items() if pairs <= most))
+    if pairs <= _FEW_PAIRS and config.model.model_fields_set <= set(DROPOUTS):
+        chosen = merged(chosen, _AGAINST_OVERFITTING)
     asks_for_adam = config.given().get("training", {}).get("optimizer") == "adam"
     if asks_for_adam and chosen["training"].get("optimizer") == "muon":
         chosen = merged(chosen, _ADAM_FOR_MUON)
