@@ -59,13 +59,7 @@ def test_each_kind_gives_their_logits_from_shards(tmp_path, kind, options, store
     np.testing.assert_allclose(*logits_of(ours, theirs.float(), source, labels), atol=1e-4)
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        "google-t5/t5-small",
-        pytest.param("google/flan-t5-small", marks=pytest.mark.exhaustive),
-    ],
-)
+@pytest.fixture(scope="module", params=["google-t5/t5-small", "google/flan-t5-small"])
 def both(request, tmp_path_factory):
     run = tmp_path_factory.mktemp("t5") / "run"
     import_model(request.param, run, target_lang="de")
