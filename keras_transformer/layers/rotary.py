@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from keras_transformer.common.tensors import Tensor, precise_dtype
+from keras_transformer.common.tensors import Tensor, as_rows, precise_dtype
 
 
 def rotate(heads: Tensor, positions: Tensor, base: float, layout: str) -> Tensor:
@@ -16,12 +16,14 @@ def rotate(heads: Tensor, positions: Tensor, base: float, layout: str) -> Tensor
         layout: "interleaved" pairs dimension 2i with 2i + 1, and "halves" i with i + d/2.
     """
     width, dtype = heads.shape[-1], precise_dtype(heads.dtype)
-    frequencies = (float(base) ** -(np.arange(0, width, 2) / width)).astype(dtype)
-    angles = ops.expand_dims(ops.cast(positions, dtype), (1, 3)) * ops.array(frequencies)
-    cos, sin = ops.cast(ops.cos(angles), heads.dtype), ops.cast(ops.sin(angles), heads.dtype)
+    frequencies = float(base) ** -(np.arange(0, width, 2) / width)
+    of_pair, pairs = [[0, 1], [-1, 0]], np.eye(width // 2)
     if layout == "halves":
-        x, y = ops.split(heads, 2, axis=-1)
-        return ops.concatenate([x * cos - y * sin, y * cos + x * sin], axis=-1)
-    x, y = ops.unstack(ops.reshape(heads, (*ops.shape(heads)[:3], width // 2, 2)), axis=-1)
-    pairs = ops.stack([x * cos - y * sin, y * cos + x * sin], axis=-1)
-    return ops.reshape(pairs, ops.shape(heads))
+        frequencies, quarter_turn = np.tile(frequencies, 2), np.kron(of_pair, pairs)
+    else:
+        frequencies, quarter_turn = np.repeat(frequencies, 2), np.kron(pairs, of_pair)
+    angles = ops.expand_dims(ops.cast(positions, dtype), (1, 3)) * ops.array(frequencies, dtype)
+    cos, sin = ops.cast(ops.cos(angles), heads.dtype), ops.cast(ops.sin(angles), heads.dtype)
+    # (x, y) to (-y, x) as a product: taking the pairs apart and joining them is three times slower.
+    turned = ops.matmul(as_rows(heads), ops.cast(ops.array(quarter_turn, dtype), heads.dtype))
+    return heads * cos + ops.reshape(turned, ops.shape(heads)) * sin
