@@ -14,9 +14,13 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 def slim(folder: Path) -> None:
     file = folder / tf.saved_model.SAVED_MODEL_FILENAME_PB
     model = SavedModel.FromString(file.read_bytes())
-    for function in model.meta_graphs[0].graph_def.library.function:
+    graph = model.meta_graphs[0]
+    # What a custom gradient reads, as SiLU's does. `tf.saved_model.load` looks these up by name.
+    captured = [saved.captured_tensor for saved in graph.object_graph_def.nodes]
+    for function in graph.graph_def.library.function:
+        wanted = [c.name for c in captured if c.concrete_function == function.signature.name]
         _share_constants(function)
-        _drop_unread_nodes(function)
+        _drop_unread_nodes(function, wanted)
     file.write_bytes(model.SerializeToString(deterministic=True))
     (folder / "fingerprint.pb").unlink()  # It is optional, and would be of the old file.
 
@@ -33,10 +37,10 @@ def _share_constants(function: Any) -> None:
             node.input[place] = shared.get(name, name) + colon + output
 
 
-def _drop_unread_nodes(function: Any) -> None:
+def _drop_unread_nodes(function: Any, wanted: list[str]) -> None:
     """All that has an effect is among the function's control outputs, or leads to one."""
     nodes = {node.name: node for node in function.node_def}
-    waiting, read = [*function.ret.values(), *function.control_ret.values()], set()
+    waiting, read = [*wanted, *function.ret.values(), *function.control_ret.values()], set()
     while waiting:
         name = waiting.pop().lstrip("^").partition(":")[0]
         if name in nodes and name not in read:

@@ -100,6 +100,14 @@ def test_ids_get_the_answers_of_generate_whatever_their_neighbours(model, of_ids
     np.testing.assert_allclose(served["score"], [*expected.scores[:, 0], 0, *[-1e9] * 5], atol=1e-5)
 
 
+def test_python_loads_an_export_whose_activation_has_a_custom_gradient(tmp_path):
+    model = kt.Transformer(12, num_layers=2, d_model=8, num_heads=2, d_ff=8, activation="silu")
+    loaded = tf.saved_model.load(str(export_saved_model(model, tmp_path, **IDS)))
+    served = loaded.signatures["serving_default"](source=tf.constant([[5, 6, 7]]))
+    expected = model.generate([[5, 6, 7]], **IDS)
+    np.testing.assert_allclose(served["score"], expected.scores[:, 0], atol=1e-4)
+
+
 def test_text_gets_the_answers_of_generate_whatever_its_neighbours(model, of_text):
     good = {"A dog runs.": [4, 5, 6], "über unknown": [9, 1], b"cat \xff": [10, 1]}
     odd = ["", "...", "a stray", "a " * 7, "a" * 31]

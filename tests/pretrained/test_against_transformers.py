@@ -41,7 +41,8 @@ VARIANTS = {
     ),
     "separate vocabularies": (
         {"separate": True, "tags": TAGS, "pad_at": 5},
-        {"share_encoder_decoder_embeddings": False, "scale_embedding": True, "encoder_layers": 2},
+        {"share_encoder_decoder_embeddings": False, "scale_embedding": True, "encoder_layers": 2}
+        | {"activation_function": "swish"},
     ),
     "untied, padding at 0, started by the end token, odd width": (
         {"pad_at": 0},
