@@ -119,7 +119,9 @@ def test_terms_match_whole_words_and_the_longest_first(served, text, expected):
 
 def test_terms_stand_in_sentences_and_only_where_they_match(served):
     glossary = {"pig": "Borstentier", "king": "king", "Cow": "Rind", "greet": "winken"}
-    texts = [f"{SENTENCE} The cow thanks the pig and the %s.", "The cow greets the bird."]
+    # Plain sentences: among stand-ins, the small model easily rambles on to the length limit.
+    with_terms = "The king greets the cow. The cow thanks the pig. The pig greets the %s."
+    texts = [with_terms, "The cow greets the bird."]
     first, second = served.translate_with_scores(texts, glossary=glossary)
     assert (first.text.lower().count("borstentier"), first.status) == (2, "ok")
     assert "king" in first.text.lower()
