@@ -28,7 +28,7 @@ setup(
     packages=find_packages(include=["keras_transformer*"]),
     # The links of these names serve a checkout; a build takes the real folders.
     package_dir={"keras_transformer.export": "export", "keras_transformer.training": "training"},
-    package_data={"": ["py.typed", "*.yaml", "Dockerfile"]},
+    package_data={"": ["py.typed", "*.yaml", "first_edition/*.yaml", "Dockerfile"]},
     entry_points={"console_scripts": ["keras-transformer = keras_transformer_cli.app:main"]},
     install_requires=[
         "tensorflow>=2.21,<2.23",

@@ -1,5 +1,7 @@
 """The typed settings of a training run. docs/training.md describes each key."""
 
+import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -140,6 +142,14 @@ class FitConfig(Settings):
     keep_checkpoints: int = Field(default=3, ge=2)
 
 
+@dataclasses.dataclass(frozen=True)
+class _Origin:
+    """A recipe, and what it has set by dotted key. Equal settings are equal whoever chose them."""
+
+    recipe: str | None = dataclasses.field(default=None, compare=False)
+    values: dict[str, Any] = dataclasses.field(default_factory=dict, compare=False)
+
+
 class TrainingConfig(Settings):
     """What `train` takes. `load_config` makes one from a recipe, a YAML file or a dictionary.
 
@@ -156,12 +166,38 @@ class TrainingConfig(Settings):
     training: FitConfig = FitConfig()
     translation: TranslationSettings = TranslationSettings()
 
+    _origin: _Origin = _Origin()
+
     def overridden_by(self, values: dict[str, Any]) -> Self:
-        return self.checked(merged(self.given(), values))
+        config = self.checked(merged(self.given(), values))
+        return config.credited_to(self.recipe, self.inherited() - flat(values).keys())
 
     def with_defaults(self, values: dict[str, Any]) -> Self:
         """With those values in the places that were left unset."""
-        return self.checked(merged(values, self.given()))
+        config = self.checked(merged(values, self.given()))
+        return config.credited_to(self.recipe, self.inherited())
+
+    def without(self, keys: Iterable[str]) -> Self:
+        """With those keys unset. Each is `section.name`."""
+        values = self.given()
+        for section, name in (key.split(".") for key in keys):
+            del values[section][name]
+        return self.checked(values).credited_to(self.recipe, self.inherited())
+
+    def credited_to(self, recipe: str | None, keys: set[str]) -> Self:
+        """With a record that the values of those dotted keys are the recipe's."""
+        config = self.model_copy()
+        config._origin = _Origin(recipe, {k: v for k, v in flat(self.given()).items() if k in keys})
+        return config
+
+    @property
+    def recipe(self) -> str | None:
+        return self._origin.recipe
+
+    def inherited(self) -> set[str]:
+        """The dotted keys whose values are the recipe's, and not the user's."""
+        given = flat(self.given())
+        return {k for k, value in self._origin.values.items() if k in given and given[k] == value}
 
     def given(self) -> dict[str, Any]:
         """The values that were set, as plain data."""
@@ -175,4 +211,13 @@ def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         both_nest = isinstance(value, dict) and isinstance(result.get(key), dict)
         merge = both_nest and key not in ("train", "valid")
         result[key] = merged(result[key], value) if merge else value
+    return result
+
+
+def flat(values: dict[str, Any]) -> dict[str, Any]:
+    """By dotted key."""
+    result: dict[str, Any] = {}
+    for key, value in values.items():
+        inner = flat(value) if isinstance(value, dict) else None
+        result |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}
     return result

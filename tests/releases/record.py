@@ -137,6 +137,17 @@ def record_corpora():
     }
 
 
+def record_recipes():
+    return {
+        name: {
+            key: value
+            for key, value in kt.training.load_config(name).given().items()
+            if key != "data"
+        }
+        for name in surface.describe()["recipes"]
+    }
+
+
 def pack(path):
     """The working folder. Graphs and `.keras` files shrink to a small part of their size."""
 
@@ -167,6 +178,7 @@ def main():
     folder = Path(__file__).resolve().parent / parser.parse_args().name
     folder.mkdir()
     write_json(folder / "surface.json", surface.describe())
+    write_json(folder / "recipes.json", record_recipes())
     keras.utils.set_random_seed(0)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         recorded = {

@@ -85,10 +85,11 @@ def test_the_general_recipe_follows_the_corpus_but_yields_to_the_user(pairs, wid
     assert (large.training.optimizer, large.training.weight_decay) == ("adam", None)
 
 
-def test_a_small_corpus_trains_as_multi30k_does_and_adam_gets_its_own_rate():
-    general, tuned = (sized(load_config(name), 29_000) for name in ("general", "multi30k"))
-    length = {"max_steps", "max_epochs", "patience"}
-    assert general.training.model_dump(exclude=length) == tuned.training.model_dump(exclude=length)
+def test_a_small_corpus_trains_as_multi30k_best_begins_and_adam_gets_its_own_rate():
+    general, tuned = (sized(load_config(name), 29_000) for name in ("general", "multi30k-best"))
+    length = {"max_steps", "max_epochs", "patience", "validate_every"}
+    apart = {*length, "consistency", "consistency_after", "cooldown_after", "tokens_per_pass"}
+    assert general.training.model_dump(exclude=apart) == tuned.training.model_dump(exclude=apart)
     assert (general.model, general.tokenizer) == (tuned.model, tuned.tokenizer)
 
     adam = sized(load_config("general", {"training.optimizer": "adam"}), 29_000).training
@@ -104,7 +105,8 @@ def against_overfitting(config):
     ("pairs", "given", "expected"),
     [
         (10_000, {}, (0.3, True, "rotary", 0.03)),
-        (10_001, {}, (0.2, False, None, 0)),
+        (10_001, {}, (0.2, True, "rotary", 0.03)),
+        (150_001, {}, (0.1, False, None, 0)),
         (2900, {"model.dropout": 0.1, "training.subword_dropout": 0}, (0.1, True, "rotary", 0)),
         (2900, {"model.learned_positions": True}, (0.2, False, None, 0)),
         (2900, {"model.d_model": 20}, (0.2, False, None, 0)),  # Heads of 5 cannot be rotary.
@@ -116,14 +118,45 @@ def test_few_pairs_are_guarded_against_overfitting_unless_the_network_is_the_use
     assert against_overfitting(sized(load_config("general", given), pairs)) == expected
 
 
-def test_multi30k_best_is_the_quick_recipe_for_longer_on_the_same_pairs():
-    quick, best = load_config("multi30k"), load_config("multi30k-best")
+def test_the_multi30k_recipes_share_pairs_and_network_and_reach_their_stages():
+    quick, best = load_config("multi30k"), load_config("multi30k-best", {"model.dropout": 0.1})
     assert (best.data, best.tokenizer, best.model) == (quick.data, quick.tokenizer, quick.model)
     assert best.init_from is None
-    settings, updates_an_epoch = best.training, 178
-    assert quick.training.max_epochs * updates_an_epoch < settings.consistency_after
-    assert settings.consistency_after < settings.cooldown_after
-    assert settings.cooldown_after / updates_an_epoch < settings.max_epochs <= 100
+    for settings, updates_an_epoch in [(quick.training, 178), (best.training, 196)]:
+        steps = settings.max_epochs * updates_an_epoch
+        assert settings.consistency_after < settings.cooldown_after < steps
+
+
+@pytest.mark.parametrize(
+    ("given", "scheme"),
+    [
+        ({"d_ff": 64}, "rotary"),
+        ({"d_model": 20, "key_dim": 6}, "rotary"),
+        ({"d_model": 20}, None),
+        ({"key_dim": 5}, None),
+        ({"learned_positions": True, "max_length": 256}, None),
+        ({"position_layout": "halves"}, None),
+        ({"learned_positions": True, "position_scheme": "rotary"}, "rotary"),  # `train` refuses it.
+    ],
+)
+def test_a_recipes_rotary_positions_give_way_to_what_rules_them_out(given, scheme):
+    overrides = {f"model.{key}": value for key, value in given.items()}
+    for config in (
+        load_config("multi30k", overrides),
+        load_config({"recipe": "multi30k-best", "model": given}),
+        load_config(load_config("multi30k"), overrides),
+    ):
+        assert (config.model.position_scheme, config.model.norm_first) == (scheme, True)
+
+
+def test_a_recipe_leaves_the_network_and_the_vocabulary_to_a_model_that_is_fine_tuned():
+    given = load_config("multi30k", {"init_from": "run", "model.d_ff": 64}).given()
+    assert (given["model"], given["tokenizer"]) == ({"dropout": 0.1, "d_ff": 64}, {})
+
+
+def test_equal_settings_are_equal_whoever_chose_them():
+    config = load_config("multi30k")
+    assert config == load_config(config.given())
 
 
 def test_every_option_of_the_model_is_a_setting():

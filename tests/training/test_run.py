@@ -14,6 +14,7 @@ from keras_transformer.training import average_run, default_strategy, load_confi
 from keras_transformer.training.callbacks.best import save_unless_worse
 from keras_transformer.training.state.checkpoints import read_checkpoint, write_checkpoint
 from keras_transformer.training.state.locking import locked
+from keras_transformer.training.state.run_folder import RunFolder
 from keras_transformer.translator.evaluation import Evaluator
 from tests.training.helpers import assert_same_weights, small_config
 
@@ -246,3 +247,18 @@ def test_xla_and_float16_train_on_two_replicas(config, finished, tmp_path):
         for run in (tmp_path, finished)
     ]
     assert losses[0] == pytest.approx(losses[1], rel=0.05)
+
+
+def test_a_recipe_gives_way_to_what_the_run_cannot_change_and_says_so(run, caplog):
+    folder, quick = RunFolder(run), load_config("multi30k")
+    folder.write_config(quick)
+    assert folder.continued(quick).model_dump() == quick.model_dump()
+    assert not caplog.text
+
+    best = load_config("multi30k-best")
+    config = folder.continued(best)
+    assert (config.model, config.training.subword_dropout) == (quick.model, 0)
+    assert config.training.max_epochs == best.training.max_epochs
+    assert "in place of multi30k-best's: model.dropout is 0.1, not 0.2; training.sub" in caplog.text
+    with pytest.raises(kt.InputError, match=r"settings: model.dropout was 0.1 and is now 0.2\. "):
+        folder.continued(load_config("multi30k-best", {"model.dropout": 0.2}))

@@ -7,9 +7,10 @@ from typing import Any
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.safe_yaml import read_yaml
-from keras_transformer.training.config import TrainingConfig, merged
+from keras_transformer.training.config import DROPOUTS, TrainingConfig, flat, merged
 
 _RECIPES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+_TUNED = ("tokenizer", "model", "training", "translation")
 _PATH_KEYS = ("init_from", "data.dir", "tokenizer.path", "model.pretrained_embeddings")
 
 ConfigSource = TrainingConfig | Mapping[str, Any] | str | os.PathLike[str]
@@ -31,40 +32,72 @@ def load_config(
         for part in reversed(key.split(".")):
             value = {part: value}
         changes = merged(changes, value)
-    values = _values(source, has_data_dir="dir" in _data(changes))
-    combine = _on_recipe if str(source) in _RECIPES else merged
+    if isinstance(source, TrainingConfig):
+        config = source.overridden_by(changes)
+    else:
+        config = _built(source, changes)
+    anchored = TrainingConfig.checked(_anchored(config.given(), Path.cwd()))
+    config = anchored.credited_to(config.recipe, config.inherited())
+    return config.without(config.inherited() & _ruled_out(config))
+
+
+def in_first_edition(config: TrainingConfig) -> TrainingConfig:
+    """What the same request gave in version 0.1, if its recipe has been tuned since."""
+    path = Path(__file__).with_name("first_edition") / f"{config.recipe}.yaml"
+    if not path.exists():
+        return config
+    return config.without(config.inherited()).with_defaults(read_yaml(path))
+
+
+def _built(source: ConfigSource, changes: dict[str, Any]) -> TrainingConfig:
+    if is_recipe := str(source) in _RECIPES:
+        name, own, changes = str(source), changes, {}
+    else:
+        own = _read(source, has_data_dir="dir" in _data(changes))
+        name = str(own.pop("recipe", "general"))
+    recipe = _recipe(name)
+    values = _on_recipe(recipe, own)
     try:
-        config = TrainingConfig.checked(combine(values, changes))
+        config = TrainingConfig.checked(merged(values, changes))
     except InputError:
-        if isinstance(source, str | os.PathLike) and str(source) not in _RECIPES:
+        if isinstance(source, str | os.PathLike) and not is_recipe:
             TrainingConfig.checked(values, file=source)  # If the fault is the file's, says so.
         raise
-    return TrainingConfig.checked(_anchored(config.given(), Path.cwd()))
+    tuned = flat({section: recipe.get(section, {}) for section in _TUNED})
+    return config.credited_to(name, tuned.keys() - flat(merged(own, changes)).keys())
 
 
-def _values(source: ConfigSource, has_data_dir: bool = False) -> dict[str, Any]:
-    if isinstance(source, TrainingConfig):
-        return source.given()
+def _ruled_out(config: TrainingConfig) -> set[str]:
+    """The keys in which a recipe must give way to the user's other settings."""
+    model, sizes = config.model, config.model.sizes()
+    if config.init_from:
+        network = {f"model.{key}" for key in model.model_fields_set - set(DROPOUTS)}
+        return {*network, "tokenizer.vocab_size"}
+    adds_positions = (
+        model.learned_positions or model.max_length or model.position_layout != "interleaved"
+    )
+    heads_are_odd = (model.key_dim or sizes["d_model"] // sizes["num_heads"]) % 2
+    return {"model.position_scheme"} if adds_positions or heads_are_odd else set()
+
+
+def _read(source: Any, has_data_dir: bool) -> dict[str, Any]:
     if isinstance(source, Mapping):
-        values = dict(source)
-    elif str(source) in _RECIPES:
-        values = read_yaml(_RECIPES[str(source)]) or {}
-    elif Path(source).is_file():
-        values = read_yaml(source) or {}
-        if not isinstance(values, dict):
-            raise InputError(
-                f"{source} must hold keys and values, such as `model: {{preset: tiny}}`."
-            )
-        values = _anchored(values, Path(source).resolve().parent, has_data_dir)
-    else:
+        return dict(source)
+    if not Path(source).is_file():
         raise InputError(f"{source} is neither a file nor a recipe ({', '.join(_RECIPES)}).")
-    if "recipe" not in values:
-        return values
-    if (recipe := str(values.pop("recipe"))) not in _RECIPES:
+    values = read_yaml(source) or {}
+    if not isinstance(values, dict):
+        raise InputError(f"{source} must hold keys and values, such as `model: {{preset: tiny}}`.")
+    return _anchored(values, Path(source).resolve().parent, has_data_dir)
+
+
+def _recipe(name: str) -> dict[str, Any]:
+    if name not in _RECIPES:
         raise InputError(
-            f"Wrong value for 'recipe': one of {', '.join(_RECIPES)}. Received {recipe!r}."
+            f"Wrong value for 'recipe': one of {', '.join(_RECIPES)}. Received {name!r}."
         )
-    return _on_recipe(_values(recipe), values)
+    values = read_yaml(_RECIPES[name]) or {}
+    return _on_recipe(_recipe(values.pop("recipe")), values) if "recipe" in values else values
 
 
 def _on_recipe(recipe: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:

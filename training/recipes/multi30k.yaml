@@ -20,14 +20,19 @@ tokenizer:
   vocab_size: 4000
 model:
   preset: tiny
-  dropout: 0.2
+  dropout: 0.1  # So short a run has no time to overfit.
+  norm_first: true
+  position_scheme: rotary
+  gated: true
+  activation: silu
 training:
-  max_epochs: 12
+  max_epochs: 10
   tokens_per_update: 3000
   optimizer: muon
-  weight_decay: 0.05
+  weight_decay: 0.1
   warmup_steps: 400
   peak_rate: 0.007
+  cooldown_after: 1068  # 6 epochs.
   moving_average: 0.995
 translation:
   length_penalty: 1.0

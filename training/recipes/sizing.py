@@ -37,12 +37,23 @@ _UP_TO_PAIRS: dict[float, dict[str, Any]] = {
     float("inf"): {"training": {"moving_average": 0.999}},
 }
 
-# A few thousand pairs are soon learnt by heart. These are measured together, on `tiny`, and could
-# clash with a network of the user's own: rotary positions do with learned ones.
-_FEW_PAIRS = 10_000
-_AGAINST_OVERFITTING = {
-    "model": {"dropout": 0.3, "norm_first": True, "position_scheme": "rotary"},
-    "training": {"subword_dropout": 0.03},
+# What does better than the paper's network on a small corpus. These are measured together, on
+# `tiny`, and could clash with a network of the user's own: rotary positions do with learned ones.
+_TUNED_UP_TO_PAIRS: dict[float, dict[str, Any]] = {
+    10_000: {
+        "model": {"dropout": 0.3, "norm_first": True, "position_scheme": "rotary"},
+        "training": {"subword_dropout": 0.03},
+    },
+    150_000: {
+        "model": {
+            "norm_first": True,
+            "position_scheme": "rotary",
+            "gated": True,
+            "activation": "silu",
+        },
+        "training": {"subword_dropout": 0.03, "weight_decay": 0.1},
+    },
+    float("inf"): {},
 }
 
 _ADAM_FOR_MUON = {"training": {"weight_decay": None, "warmup_steps": 600, "peak_rate": 0.0025}}
@@ -83,9 +94,9 @@ def sized(config: TrainingConfig, pairs: int, characters: int = 0) -> TrainingCo
     """Fills in what `config` leaves unset, for so many pairs and different characters."""
     if not config.size_to_corpus:
         return config
-    chosen = merged(_COMMON, next(values for most, values in _UP_TO_PAIRS.items() if pairs <= most))
-    if pairs <= _FEW_PAIRS and config.model.model_fields_set <= set(DROPOUTS):
-        chosen = merged(chosen, _AGAINST_OVERFITTING)
+    chosen = merged(_COMMON, _row(_UP_TO_PAIRS, pairs))
+    if config.model.model_fields_set <= set(DROPOUTS):
+        chosen = merged(chosen, _row(_TUNED_UP_TO_PAIRS, pairs))
     asks_for_adam = config.given().get("training", {}).get("optimizer") == "adam"
     if asks_for_adam and chosen["training"].get("optimizer") == "muon":
         chosen = merged(chosen, _ADAM_FOR_MUON)
@@ -97,6 +108,10 @@ def sized(config: TrainingConfig, pairs: int, characters: int = 0) -> TrainingCo
     vocab_size = max(24 * pairs**0.5, 1000 + 2 * characters)  # 4,000 for 29,000 pairs.
     vocab_size = min(round(vocab_size, -3), 37_000)
     return config.with_defaults(merged(chosen, {"tokenizer": {"vocab_size": int(vocab_size)}}))
+
+
+def _row(table: dict[float, dict[str, Any]], pairs: int) -> dict[str, Any]:
+    return next(values for most, values in table.items() if pairs <= most)
 
 
 def _without(values: dict[str, Any], *keys: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import re
 import shutil
 from collections.abc import Iterator
@@ -17,10 +18,13 @@ from keras_transformer.common.safe_yaml import MAX_YAML_CHARACTERS, parse_yaml
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.inference import TranslationSettings
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.training.config import TrainingConfig
+from keras_transformer.training.config import TrainingConfig, flat
 from keras_transformer.training.data.corpora import TrainingData
+from keras_transformer.training.recipes import in_first_edition
 from keras_transformer.training.state.checkpoints import checkpoint_files
 from keras_transformer.translator import storage
+
+logger = logging.getLogger(__name__)
 
 _FORMAT_VERSION = 1
 
@@ -105,6 +109,7 @@ class RunFolder:
             "model": model,
             "languages": languages,
             "split": "by source",
+            "recipe_edition": 2,
         }
         write_versioned(self._record, _FORMAT_VERSION, record)
         self._held_out.unlink(missing_ok=True)
@@ -140,19 +145,22 @@ class RunFolder:
     def continued(self, given: TrainingConfig) -> TrainingConfig:
         """The stored configuration with the given settings, if those are harmless to change."""
         stored = self._stored()
-        config = stored.overridden_by(given.given())
-        before, now = (dict(_flat(c.model_dump(mode="json"))) for c in (stored, config))
-        refused = [
-            f"{key} was {before.get(key)} and is now {value}"
-            for key, value in now.items()
-            if value != before.get(key) and not _may_change(key)
-        ]
-        if refused:
+        if "recipe_edition" not in self.record():
+            given = in_first_edition(given)
+        before, now = (
+            flat(c.model_dump(mode="json")) for c in (stored, stored.overridden_by(given.given()))
+        )
+        fixed = [key for key in now if now[key] != before.get(key) and not _may_change(key)]
+        if refused := [key for key in fixed if key not in given.inherited()]:
+            changes = "; ".join(f"{k} was {before.get(k)} and is now {now[k]}" for k in refused)
             raise InputError(
-                f"The run in {self.path} cannot go on with other settings: {'; '.join(refused)}. "
+                f"The run in {self.path} cannot go on with other settings: {changes}. "
                 "Name another folder for a new run."
             )
-        return config
+        if fixed:
+            kept = "; ".join(f"{key} is {before[key]}, not {now[key]}" for key in fixed)
+            logger.warning(f"The run keeps its own settings in place of {given.recipe}'s: {kept}.")
+        return stored.overridden_by(given.without(fixed).given())
 
     def check_same_text(self, digests: dict[str, str]) -> None:
         for kind, digest in self.record()["digests"].items():
@@ -196,11 +204,3 @@ class RunFolder:
 def _may_change(key: str) -> bool:
     is_listed = f"{key}.".startswith(tuple(f"{listed}." for listed in _MAY_CHANGE))
     return is_listed and key != "translation.source_prefix"  # That is part of the training data.
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
