@@ -120,9 +120,9 @@ def test_few_pairs_are_guarded_against_overfitting_unless_the_network_is_the_use
 
 def test_the_multi30k_recipes_share_pairs_and_network_and_reach_their_stages():
     quick, best = load_config("multi30k"), load_config("multi30k-best", {"model.dropout": 0.1})
-    assert (best.data, best.tokenizer, best.model) == (quick.data, quick.tokenizer, quick.model)
+    assert (best.data, best.model) == (quick.data, quick.model)
     assert best.init_from is None
-    for settings, updates_an_epoch in [(quick.training, 178), (best.training, 196)]:
+    for settings, updates_an_epoch in [(quick.training, 161), (best.training, 196)]:
         steps = settings.max_epochs * updates_an_epoch
         assert settings.consistency_after < settings.cooldown_after < steps
 

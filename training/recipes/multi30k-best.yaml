@@ -1,5 +1,7 @@
 # `multi30k` for longer, with more against overfitting. The data's terms are in that recipe.
 recipe: multi30k
+tokenizer:
+  vocab_size: 4000  # With subword dropout, an epoch is then 196 updates.
 model:
   dropout: 0.2
 training:

@@ -17,7 +17,7 @@ data:
       val.de.gz: f0cba2f995189cf5770f29a8a9a537a3ad3f51657ad873405082ff6863a5e75a
       val.en.gz: 14f7d25ddd868909a9213e361768460edcacdd6ab9d1e77b92560dc10c10dc28
 tokenizer:
-  vocab_size: 4000
+  vocab_size: 8000
 model:
   preset: tiny
   dropout: 0.1  # So short a run has no time to overfit.
@@ -32,7 +32,7 @@ training:
   weight_decay: 0.1
   warmup_steps: 400
   peak_rate: 0.007
-  cooldown_after: 1068  # 6 epochs.
+  cooldown_after: 966  # 6 epochs.
   moving_average: 0.995
 translation:
   length_penalty: 1.0
