@@ -260,6 +260,9 @@ def test_a_recipe_gives_way_to_what_the_run_cannot_change_and_says_so(run, caplo
     assert (config.model, config.training.subword_dropout) == (quick.model, 0)
     assert config.training.max_epochs == best.training.max_epochs
     assert config.tokenizer == quick.tokenizer
-    assert "multi30k-best's: tokenizer.vocab_size is 8000, not 4000; model.dropout" in caplog.text
+    assert (
+        "in place of multi30k-best's: tokenizer.vocab_size is 8000, not 4000; "
+        "model.dropout is 0.1, not 0.2; training.subword_dropout is 0.0, not 0.03."
+    ) in caplog.text
     with pytest.raises(kt.InputError, match=r"settings: model.dropout was 0.1 and is now 0.2\. "):
         folder.continued(load_config("multi30k-best", {"model.dropout": 0.2}))
