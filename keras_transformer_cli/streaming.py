@@ -20,13 +20,15 @@ def transform_lines(
     *,
     encoding: str | None,
     chunk_size: int,
+    check_whole: Callable[[], None] = lambda: None,
 ) -> None:
     """Writes `transform`'s answer to each line of `input`, in UTF-8.
 
     `transform` gets all lines in order, blank ones too, at most `chunk_size` at a time, and as
     `read_lines` gives them. A line past the reader's limit is cut to just over it.
     None and "-" stand for standard input and output. An output file gets its name only once it
-    is whole, so raise any error about single lines after this returns.
+    is whole, so raise any error about single lines after this returns. An error from
+    `check_whole`, which is called after the last line, leaves an existing file as it was.
     """
     from keras_transformer.common.progress import Progress
     from keras_transformer.corpus import arriving_lines, open_file
@@ -63,6 +65,7 @@ def transform_lines(
             if len(chunk) == chunk_size and not writer.isatty():
                 progress.bar.start()
                 progress.update(done, describe)
+        check_whole()
 
 
 def _chunks(arrivals: Iterable[list[str]], size: int, *, wait_to_fill: bool) -> Iterator[list[str]]:

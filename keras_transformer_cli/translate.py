@@ -89,14 +89,14 @@ def translate(
     placeholders: Placeholders = None,
     placeholder: Patterns = None,
     retranslate: Annotated[
-        bool, typer.Option("--retranslate", help="Replace a PO or XLIFF file's translations too.")
+        bool, typer.Option("--retranslate", help="Replace existing translations too.")
     ] = False,
 ) -> None:
     """Translate text line for line, or the strings of a PO, XLIFF, SRT, WebVTT or JSON file."""
     tune_for_decoding(model)
     from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
-    from keras_transformer.documents import is_document
+    from keras_transformer.documents import check_replaceable, is_document, is_plain_text
 
     sampling = given(top_k=top_k, top_p=top_p, temperature=temperature)
     if seed is not None and not sampling:
@@ -116,8 +116,13 @@ def translate(
             f"{document} is a document, whose markup is found by itself. Leave out --markup, "
             "--segments, --scores, --n-best, --prefixes and sampling."
         )
-    if retranslate and not document:
-        raise InputError("--retranslate is for a PO or XLIFF file in --input.")
+    if retranslate and not (document or output):
+        raise InputError("--retranslate is for a document in --input, or a file in --output.")
+    for flag, path in {"--glossary": glossary, "--prefixes": prefixes}.items():
+        if _is_same_file(path, output) and not _is_same_file(document, output):
+            raise InputError(f"{output} is the file of {flag}. Write to another file.")
+    if output and not document and not is_plain_text(output):
+        check_replaceable(output, retranslate=retranslate)
     translator = open_translator(
         model,
         placeholder,
@@ -145,16 +150,29 @@ def translate(
         method = _search(translator, split=not segments, glossary=terms, markup=markup)
 
     statuses = LineStatuses()
+    has_answer = False
 
     def answer(lines: list[str]) -> list[str]:
+        nonlocal has_answer
         results = method(lines)
+        has_answer = has_answer or any(best.text.strip() for best, *_ in results)
         statuses.add([best.status for best, *_ in results])
         return [_as_json(row) if n_best else _as_text(row[0], scores) for row in results]
 
-    transform_lines(answer, input, output, encoding=encoding, chunk_size=CHUNK_SIZE)
+    def check_whole() -> None:
+        if not has_answer:  # Blank lines in place of refused ones are worth no file.
+            statuses.report(translator)
+
+    transform_lines(
+        answer, input, output, encoding=encoding, chunk_size=CHUNK_SIZE, check_whole=check_whole
+    )
     if next(unused_prefixes, None) is not None:
         raise InputError(f"{prefixes} has more lines than the input's {statuses.count:,}.")
     statuses.report(translator)
+
+
+def _is_same_file(one: Path | None, other: Path | None) -> bool:
+    return bool(one and other and one.is_file() and other.is_file() and one.samefile(other))
 
 
 class LineStatuses:

@@ -137,6 +137,66 @@ def test_translations_are_replaced_only_when_asked(translated, tmp_path):
     assert all(word in translated.output.read_text() for word in ("Sichern", "OPEN"))
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "reviewed"),
+    [
+        ("a.json", '{"a": "Save"}', '{"a": "Sichern"}'),
+        ("a.srt", "1\n0:1 --> 0:2\nSave\n", "1\n0:1 --> 0:2\nSichern\n"),
+        ("a.po", POT, '#, fuzzy\nmsgid "Save"\nmsgstr "Sichern"\n'),
+        ("a.xlf", XLIFF_1, XLIFF_1.replace("final", "needs-review-translation")),
+        ("a.xlf", XLIFF_2, XLIFF_2.replace('"final"', '"final" subState="mt:needs-review"')),
+    ],
+)
+def test_no_format_overwrites_a_persons_text(translated, tmp_path, name, content, reviewed):
+    (output := tmp_path / f"out-{name}").write_text(reviewed)
+    with pytest.raises(kt.InputError, match="--retranslate"):
+        translated(name, content)
+    assert output.read_text() == reviewed
+    assert "SAVE" in translated(name, content, retranslate=True)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        XLIFF_1.replace("Sichern", ""),
+        XLIFF_1.replace(' state="final">Sichern', ">").replace('"2"><s', '"2" approved="yes"><s'),
+        XLIFF_2.replace("Sichern", "").replace('"final"', '"final" subState="mt:needs-review"'),
+    ],
+)
+def test_an_empty_target_that_is_approved_stays_empty(translated, content):
+    assert "SAVE" not in translated("a.xlf", content)
+
+
+def test_an_edit_that_is_saved_during_the_run_stays(tmp_path):
+    (path := tmp_path / "a.po").write_text(POT)
+
+    class Slow(Shouting):
+        def translate_with_scores(self, texts, **options):
+            path.write_text(POT.replace("Sichern", "Ablegen"))
+            return super().translate_with_scores(texts, **options)
+
+    with pytest.raises(kt.InputError, match="edited meanwhile"):
+        Slow().translate_file(path, path)
+    assert "Ablegen" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "is_glossary", "message"),
+    [
+        ("de.po", "The king", False, "--retranslate"),
+        ("terms.tsv", "The king", True, "the file of --glossary"),
+        ("de.txt", "king " * 30_000, False, "too long"),
+    ],
+    ids=["catalogue", "glossary", "all refused"],
+)
+def test_lines_replace_no_work(cli, exported, tmp_path, name, line, is_glossary, message):
+    (output := tmp_path / name).write_text("king\tKönig\n")
+    flags = ["--glossary", output] * is_glossary
+    result = cli("translate", exported, "--output", output, *flags, stdin=f"{line}\n\n")
+    assert (result.status, output.read_text()) == (1, "king\tKönig\n")
+    assert message in result.err
+
+
 def test_a_catalogue_in_an_old_encoding_or_with_no_header_comes_out_in_utf_8(translated):
     old = POT.replace("CHARSET", "KOI8-R").replace("Sichern", "Сохранить").encode("koi8-r")
     assert "Сохранить" in translated("a.po", old)

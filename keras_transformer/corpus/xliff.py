@@ -33,11 +33,9 @@ class Segment(NamedTuple):
     @property
     def state(self) -> str:
         of_target = "" if self.target is None else self.target.get("state", "")
-        return (
-            FOR_REVIEW
-            if self.holder.get("subState") == FOR_REVIEW
-            else self.holder.get("state", of_target)
-        )
+        state = self.holder.get("state", of_target)
+        is_ours = state == "translated" and self.holder.get("subState") == FOR_REVIEW
+        return FOR_REVIEW if is_ours else state
 
 
 class Xliff:

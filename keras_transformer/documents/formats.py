@@ -14,6 +14,7 @@ from keras_transformer.common.progress import Progress
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.documents.document import Document, Entry, Untranslatable
 from keras_transformer.documents.json_strings import JsonStrings
+from keras_transformer.documents.overwriting import check_replaceable, check_unchanged, content_of
 from keras_transformer.documents.po import Po
 from keras_transformer.documents.subtitles import Subtitles
 from keras_transformer.documents.xliff import XliffDocument
@@ -62,10 +63,13 @@ def translate_document(
         raise InputError(
             f"{output} cannot be written: it is no plain file, or its folder is missing."
         )
+    before = content_of(output)
     document = _opened(file, languages[1], retranslate)
     check_direction(file.path, document.languages, languages, "the model")
-    if output.is_file():
-        _check_nothing_is_lost(file, output, retranslate)
+    if before is None or not output.samefile(file.path):
+        check_replaceable(output, retranslate=retranslate)
+    elif file.suffix not in _BILINGUAL:
+        raise InputError(f"{output} is the input file itself. Write to another file.")
 
     entries = [entry for entry in document.entries() if any(map(str.strip, entry.texts))]
     progress = Progress(len(entries), "Translating")
@@ -78,8 +82,10 @@ def translate_document(
             left += _fill(entries[start : start + _ENTRIES_AT_ONCE], translate)
     finally:
         progress.bar.stop()
-    with replacing(output.resolve()) as partial, xopen(partial, "wb", threads=0) as stream:
-        stream.write(document.as_bytes())
+    with replacing(output.resolve()) as partial:
+        with xopen(partial, "wb", threads=0) as stream:
+            stream.write(document.as_bytes())
+        check_unchanged(output, before)
     return Report(len(entries) - len(left), left)
 
 
@@ -90,28 +96,7 @@ def _opened(file: TextFile, language: str | None, retranslate: bool) -> Document
         raise InputError(
             f"{file.path} is no document. Those end in {', '.join([*_BILINGUAL, *_MONOLINGUAL])}."
         )
-    if retranslate:
-        raise InputError(
-            f"--retranslate is for PO and XLIFF files. {file.path} holds no translations."
-        )
     return _MONOLINGUAL[file.suffix](file)
-
-
-def _check_nothing_is_lost(file: TextFile, output: Path, retranslate: bool) -> None:
-    kind = _BILINGUAL.get(TextFile(output).suffix)
-    if output.samefile(file.path):
-        if not kind:
-            raise InputError(f"{output} is the input file itself. Write to another file.")
-    elif (
-        kind
-        and not retranslate
-        and output.stat().st_size
-        and kind(TextFile(output), "en", False).holds_reviewed_work()
-    ):
-        raise InputError(
-            f"{output} holds translations that would be lost. To fill its gaps, make it the input "
-            "too. To replace it, add --retranslate."
-        )
 
 
 def _fill(entries: Sequence[Entry], translate: Translate) -> Iterator[tuple[str, str]]:

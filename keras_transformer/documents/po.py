@@ -37,9 +37,6 @@ class Po:
                     f"line {entry.linenum or 1}", texts, functools.partial(self._fill, entry)
                 )
 
-    def holds_reviewed_work(self) -> bool:
-        return any(_has_text(entry) and not entry.fuzzy for entry in self._catalogue)
-
     def as_bytes(self) -> bytes:
         return self._splices.as_bytes()
 

@@ -13,6 +13,7 @@ from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus import xliff
 from keras_transformer.documents.document import Entry, Untranslatable
 
+_REVIEWED = ("reviewed", "signed-off", "final")
 _ENCLOSING = ("g", "pc", "mrk")
 _ENDS_OF = {
     "bpt": "ept",
@@ -36,9 +37,6 @@ class XliffDocument:
                 text = _Inline(segment.source).markup
                 fill = functools.partial(self._fill, segment)
                 yield Entry(f"line {segment.holder.sourceline}", [text], True, fill)
-
-    def holds_reviewed_work(self) -> bool:
-        return any(self._file.records())
 
     def as_bytes(self) -> bytes:
         return etree.tostring(self._file.tree, encoding="UTF-8", xml_declaration=True) + b"\n"
@@ -122,10 +120,14 @@ def _closes(end: Any, start: Any) -> bool:
 
 def _is_translated(segment: xliff.Segment) -> bool:
     """A target that only repeats its source, and says that it is still to do, is not."""
-    if segment.target is None or not (words := xliff.words_of(segment.target).strip()):
+    if segment.holder.get("approved") == "yes" or segment.state in _REVIEWED:
+        return True
+    if segment.target is None:
         return False
+    words = xliff.words_of(segment.target).strip()
     is_to_do = segment.state in ("new", "needs-translation", "initial")
-    return not (is_to_do and words == xliff.words_of(segment.source).strip())
+    is_copy = is_to_do and words == xliff.words_of(segment.source).strip()
+    return bool(words or len(segment.target)) and not is_copy
 
 
 def _escaped(text: str | None) -> str:
