@@ -10,8 +10,8 @@ from keras_transformer.inference.settings import TranslationSettings
 from keras_transformer.text import markup, placeholders
 from keras_transformer.text.cleaning import LINE_BREAKS, clean, plain_spaces, without_controls
 from keras_transformer.text.sentences import line_breaks, split_sentences
-from keras_transformer.text.spans import Kind, Spans, in_order, split_on
-from keras_transformer.text.tables import indices_of
+from keras_transformer.text.spans import Kind, Spans, split_on
+from keras_transformer.text.tables import ByRow, indices_of
 from keras_transformer.text.terms import Terms, with_terms
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -34,7 +34,7 @@ class Segments(NamedTuple):
     rows: tf.Tensor
     language_tags: tf.Tensor
     breaks: tf.Tensor
-    blocks: tf.Tensor
+    blocks: ByRow
 
 
 class Finder:
@@ -56,7 +56,7 @@ class Finder:
         text, language_tags = self._tokenizer.source.remove_tags(text)
         spans, count = Spans.of(without_controls(text)), tf.size(text)
         spans = self._markup(spans) if is_markup else self._placeholders(spans)
-        blocks = tf.gather(spans.text, indices_of(spans.are(Kind.BLOCK)))
+        blocks = spans.at(indices_of(spans.are(Kind.BLOCK)))
         if split or is_markup:
             spans, rows, breaks = self._sentences(spans, count, split)
         else:
@@ -69,7 +69,8 @@ class Finder:
         if terms or self._glossary:
             spans = self._terms(spans, rows, terms)
         spans = self._unknown(spans)
-        return Segments(spans, rows, tf.gather(language_tags, rows), breaks, blocks)
+        language_tags = tf.gather(language_tags, rows)
+        return Segments(spans, rows, language_tags, breaks, ByRow(blocks.text, blocks.owner))
 
     def copied_in(self, text: tf.Tensor) -> Spans:
         """The spans of a translation's beginning."""
@@ -111,9 +112,11 @@ class Finder:
         own_marks = spans.split(_A_MARK, lambda _: tf.constant(-1))
         hidden = own_marks.at(indices_of(~own_marks.are(Kind.TEXT, Kind.BLOCK)))
         pieces, owners, is_mark = split_on(sentences.values, _A_MARK)
-        kinds = in_order(tf.maximum(hidden.kind, Kind.TEXT), is_mark, tf.zeros_like(owners))
-        spans = Spans(in_order(hidden.text, is_mark, pieces), kinds, owners)
-        return spans, tf.cast(sentences.value_rowids(), tf.int32), line_breaks(sentences.values)
+        rows = tf.cast(sentences.value_rowids(), tf.int32)
+        marks = tf.gather(rows, owners), is_mark
+        texts = ByRow(hidden.text, hidden.owner).fill(pieces, *marks)
+        kinds = ByRow(tf.maximum(hidden.kind, Kind.TEXT), hidden.owner).fill(Kind.TEXT, *marks)
+        return Spans(texts, kinds, owners), rows, line_breaks(sentences.values)
 
     def _with_terms(self, spans: Spans, rows: tf.Tensor, terms: Terms | None) -> Spans:
         return with_terms(spans, rows, terms, self._glossary)

@@ -17,7 +17,7 @@ from keras_transformer.inference.translating import Steps
 from keras_transformer.text.cleaning import plain_spaces, valid_utf8
 from keras_transformer.text.markup import PARAGRAPH
 from keras_transformer.text.sentences import join_sentences
-from keras_transformer.text.spans import in_order, split_on
+from keras_transformer.text.spans import split_on
 from keras_transformer.text.tables import any_in
 from keras_transformer.text.terms import Terms
 
@@ -119,10 +119,10 @@ class TranslationGraph:
             )
         if is_markup:
             pieces, parents, is_block = split_on(texts, PARAGRAPH)
-            pieces = in_order(segments.blocks, is_block, pieces)
+            pieces = segments.blocks.fill(pieces, parents, is_block)
             texts = tf.strings.unsorted_segment_join(pieces, parents, count)
         return {
-            "translation": self._resolved(texts, found.spans),
+            "translation": self._resolved(texts[:, None], found.originals)[:, 0],
             "score": _finite(tf.math.unsorted_segment_sum(found.scores, rows, count), refused),
             "status": _status(
                 too_long=refused,
@@ -141,7 +141,7 @@ class TranslationGraph:
         found, too_long = self._several(segments, prefixes, tf.constant(n_best), self._has_glossary)
         refused |= too_long
         scores = _finite(tf.reshape(found.scores, (-1, n_best)), refused[:, None])
-        texts = tf.reshape(self._resolved(tf.reshape(found.texts, [-1]), found.spans), (-1, n_best))
+        texts = self._resolved(tf.reshape(found.texts, (-1, n_best)), found.originals)
         status = _status(too_long=refused, unmet=found.unmet, unfinished=found.unfinished)
         return tf.where(scores > NO_SCORE, texts, ""), scores, status
 

@@ -1,7 +1,8 @@
 """The second step and the last: stand-ins take the placeholders' places, and give them back.
 
 A stand-in is a short name that any model can write. Until a row is whole, whatever is to be copied
-is only referred to by its span's number, so that nothing can escape, split or tidy it.
+is only referred to by its span's number, so that nothing can escape, split or tidy it. Those
+numbers count within a row, and are looked up among that row's spans alone.
 """
 
 from typing import NamedTuple
@@ -10,8 +11,9 @@ import tensorflow as tf
 
 from keras_transformer.text.cleaning import has_letters, one_line
 from keras_transformer.text.placeholders import stand_for_numbers
-from keras_transformer.text.spans import Kind, Spans, split_at, split_on
+from keras_transformer.text.spans import Kind, Spans, split_on
 from keras_transformer.text.tables import (
+    ByRow,
     Table,
     any_in,
     earlier_equals,
@@ -27,6 +29,7 @@ _NUMBERS = [first + second for first in "4567" for second in "38912"]
 NAMES = _WORDS + _NUMBERS
 _A_NAME = "[XYZQ][1-9]|[4-7][12389]"
 _REFERENCE = "\x03"  # On both sides of a span's number. Neither text nor model can write it.
+_A_REFERENCE = rf"{_REFERENCE}\d{{1,9}}{_REFERENCE}"
 
 
 class StandIns(NamedTuple):
@@ -37,6 +40,7 @@ class StandIns(NamedTuple):
     shown: What the model reads of each span.
     starts: The byte of `text` at which each span starts.
     is_read: Whether each span lies within `text`.
+    references: What refers to each span.
     """
 
     text: tf.Tensor
@@ -46,9 +50,10 @@ class StandIns(NamedTuple):
     shown: tf.Tensor
     starts: tf.Tensor
     is_read: tf.Tensor
+    references: tf.Tensor
 
 
-def stand_in(spans: Spans, may_copy: tf.Tensor) -> StandIns:
+def stand_in(spans: Spans, rows: tf.Tensor, may_copy: tf.Tensor) -> StandIns:
     """A segment that `may_copy` is not read at all if it has no letters to translate."""
     count, is_text = tf.size(may_copy), spans.are(Kind.TEXT)
     is_blank = is_text & (tf.strings.strip(spans.text) == "")
@@ -71,13 +76,16 @@ def stand_in(spans: Spans, may_copy: tf.Tensor) -> StandIns:
     is_nameless = is_named & (shown == "")
 
     whole = spans.joined(shown, count)
-    written = tf.where(as_text, spans.text, references(tf.range(tf.size(shown))))
+    numbers = tf.strings.as_string(places_in(tf.gather(rows, spans.owner)))
+    references = _REFERENCE + numbers + _REFERENCE
+    written = tf.where(as_text, spans.text, references)
     before = spans.joined(tf.where(is_before, written, ""), count) + _only(whole, "^ ")
     nameless = spans.joined(tf.where(is_nameless, " " + written, ""), count)
     after = nameless + _only(whole, " $") + spans.joined(tf.where(is_after, written, ""), count)
     shown = _singly_spaced(shown, spans.owner)
     starts = sums_before(tf.strings.length(shown), spans.owner)
-    return StandIns(one_line(whole), before, after, nameless != "", shown, starts, is_read)
+    is_short = nameless != ""
+    return StandIns(one_line(whole), before, after, is_short, shown, starts, is_read, references)
 
 
 def in_prefixes(prefixes: Spans, spans: Spans, stand_ins: StandIns) -> tf.Tensor:
@@ -103,8 +111,10 @@ def put_back(
     named = indices_of(spans.are(*Kind.COPIED) & (stand_ins.shown != ""))
     owners = tf.gather(spans.owner, named)
     table = Table.of(keyed(owners, tf.gather(stand_ins.shown, named)), tf.range(tf.size(named)))
+    references = tf.gather(stand_ins.references, named)
 
-    pieces, parents, is_name = split_on(tf.reshape(translations, [-1]), _A_NAME)
+    # A tag's reference is taken whole, so that its digits are never read as a name.
+    pieces, parents, is_name = split_on(tf.reshape(translations, [-1]), f"{_A_REFERENCE}|{_A_NAME}")
     item = table.get(keyed(parents // n, tf.where(is_name, pieces, "")), -1)
     place, numbers = tf.where(item < 0, -1, item * n + parents % n), tf.range(tf.size(pieces))
     first = tf.math.unsorted_segment_min(numbers, place, tf.size(named) * n)
@@ -112,26 +122,24 @@ def put_back(
     pieces = tf.tensor_scatter_nd_update(
         tf.where(item < 0, pieces, ""),
         first[~is_missing][:, None],
-        references(tf.repeat(named, n)[~is_missing]),
+        tf.repeat(references, n)[~is_missing],
     )
     texts = tf.reshape(tf.strings.unsorted_segment_join(pieces, parents, count * n), (count, n))
-    missing = tf.where(tf.reshape(is_missing, (-1, n)), " " + references(named)[:, None], "")
+    missing = tf.where(tf.reshape(is_missing, (-1, n)), " " + references[:, None], "")
     missing = tf.strings.unsorted_segment_join(missing, owners, count)
     texts = stand_ins.before[:, None] + texts + missing + stand_ins.after[:, None]
     texts = tf.strings.regex_replace(tf.strings.regex_replace(texts, " +", " "), "^ | $", "")
     return texts, (missing != "") | stand_ins.is_short[:, None]
 
 
-def references(numbers: tf.Tensor) -> tf.Tensor:
-    return _REFERENCE + tf.strings.as_string(numbers) + _REFERENCE
-
-
-def resolved(texts: tf.Tensor, spans: Spans) -> tf.Tensor:
-    """The vector `texts`, with the span's own text for each reference."""
-    pieces, parents, is_number = split_at(texts, _REFERENCE)
-    originals = tf.gather(spans.text, tf.strings.to_number(pieces[is_number], tf.int32))
-    pieces = tf.tensor_scatter_nd_update(pieces, tf.where(is_number), originals)
-    return tf.strings.unsorted_segment_join(pieces, parents, tf.size(texts))
+def resolved(texts: tf.Tensor, originals: ByRow) -> tf.Tensor:
+    """`texts` (rows, n), with the text of the row's own span for each reference."""
+    pieces, parents, is_reference = split_on(tf.reshape(texts, [-1]), _A_REFERENCE)
+    digits = tf.strings.regex_replace(tf.where(is_reference, pieces, "-1"), _REFERENCE, "")
+    rows, numbers = parents // tf.shape(texts)[1], tf.strings.to_number(digits, tf.int32)
+    pieces = originals.get(rows, numbers, tf.where(is_reference, "", pieces))
+    whole = tf.strings.unsorted_segment_join(pieces, parents, tf.size(texts))
+    return tf.reshape(whole, tf.shape(texts))
 
 
 def _named(

@@ -15,17 +15,17 @@ from keras_transformer.inference.tags import Tags, with_tags
 from keras_transformer.text.markup import escaped
 from keras_transformer.text.sentences import join_sentences
 from keras_transformer.text.spans import Kind, Spans
-from keras_transformer.text.tables import any_in, indices_of
+from keras_transformer.text.tables import ByRow, any_in, indices_of
 
 
 class Results(NamedTuple):
-    """Each but `spans` has a row for each segment. `texts` refer to `spans` for what is copied."""
+    """Each has a row for each segment, but `originals`, which `texts` refer to."""
 
     texts: tf.Tensor
     scores: tf.Tensor
     unfinished: tf.Tensor
     unmet: tf.Tensor
-    spans: Spans
+    originals: ByRow
 
 
 class _Parts(NamedTuple):
@@ -57,7 +57,7 @@ class Steps:
         if has_terms:
             spans = self._sorted_terms(spans, is_markup)
         standing = self._stand_in(
-            spans, tf.fill([count], self._search.settings.copy_without_letters)
+            spans, segments.rows, tf.fill([count], self._search.settings.copy_without_letters)
         )
         parts = self._parts(spans, standing, segments.language_tags)
         no_prefix = emptied(parts.ids, tf.ones_like(parts.segments, tf.bool))
@@ -70,7 +70,7 @@ class Steps:
             placed = indices_of(standing.is_read & spans.are(*Kind.PLACED))
             columns = (tf.gather(x, placed) for x in (spans.kind, parts.of_spans, parts.places))
             texts, unplaced = self._with_tags(
-                parts.ids, texts, Tags(stand_ins.references(placed), *columns)
+                parts.ids, texts, Tags(tf.gather(standing.references, placed), *columns)
             )
             unmet |= unplaced
         texts = join_sentences(
@@ -87,7 +87,7 @@ class Steps:
             tf.math.unsorted_segment_sum(scores, parts.segments, count),
             any_in(unfinished, parts.segments, count),
             any_in(unmet, parts.segments, count) | lacking[:, 0],
-            spans,
+            ByRow(spans.text, tf.gather(segments.rows, spans.owner)),
         )
 
     def n_best(
@@ -98,7 +98,9 @@ class Steps:
         if has_terms:
             spans = self._sorted_terms(spans, False)
         has_prefix = any_in(tf.strings.strip(prefixes.text) != "", prefixes.owner, count)
-        standing = self._stand_in(spans, ~has_prefix & search.settings.copy_without_letters)
+        standing = self._stand_in(
+            spans, segments.rows, ~has_prefix & search.settings.copy_without_letters
+        )
         source = self._source.add_tags(
             self._source.encode_words(standing.text), segments.language_tags
         )
@@ -117,7 +119,11 @@ class Steps:
         unmet = self._unmet(texts[:, 0], demanded, has_terms)
         texts, lacking = self._put_back(texts, spans, standing)
         return Results(
-            texts, scores, tf.reduce_any(unfinished, 1), unmet | lacking[:, 0], spans
+            texts,
+            scores,
+            tf.reduce_any(unfinished, 1),
+            unmet | lacking[:, 0],
+            ByRow(spans.text, spans.owner),
         ), refused
 
     def _unmet(self, texts: tf.Tensor, demanded: Spans, has_terms: bool) -> tf.Tensor:

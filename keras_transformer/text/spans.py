@@ -65,11 +65,6 @@ def split_at(texts: tf.Tensor, separator: str) -> tuple[tf.Tensor, tf.Tensor, tf
     return pieces, parents, tf.equal(places % 2, 1)
 
 
-def in_order(items: tf.Tensor, wanted: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
-    """`others`, with the n-th of `items` in the n-th place that is `wanted`."""
-    return tf.tensor_scatter_nd_update(others, tf.where(wanted), items)
-
-
 def kinds_by(finds: tf.Tensor, patterns: dict[str, int], otherwise: tf.Tensor) -> tf.Tensor:
     """The kind of the first pattern that matches each find whole."""
     for pattern, kind in reversed(patterns.items()):

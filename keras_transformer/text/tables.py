@@ -11,6 +11,7 @@ class Table(NamedTuple):
     """Where a key is given twice, its first value counts."""
 
     digests: tf.Tensor
+    keys: tf.Tensor
     values: tf.Tensor
 
     @classmethod
@@ -20,14 +21,34 @@ class Table(NamedTuple):
         # The last place takes whatever is greater than every digest.
         return cls(
             tf.concat([tf.gather(digests, order), tf.constant([_GREATEST], tf.int64)], 0),
-            tf.concat([tf.gather(values, order), tf.zeros([1], values.dtype)], 0),
+            _and_a_blank(tf.gather(keys, order)),
+            _and_a_blank(tf.gather(values, order)),
         )
 
     def get(self, keys: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
-        wanted = _digests(keys)
-        places = tf.searchsorted(self.digests, wanted)
-        found = tf.equal(tf.gather(self.digests, places), wanted)
+        places = tf.searchsorted(self.digests, _digests(keys))
+        # By the key itself, since a client could make its digest equal that of another's term.
+        found = tf.equal(tf.gather(self.keys, places), keys) & (places < tf.size(self.keys) - 1)
         return tf.where(found, tf.gather(self.values, places), default)
+
+
+class ByRow(NamedTuple):
+    """Items that a row can reach only if they are its own. `rows` is sorted, and has each one's."""
+
+    items: tf.Tensor
+    rows: tf.Tensor
+
+    def get(self, rows: tf.Tensor, places: tf.Tensor, default: tf.Tensor) -> tf.Tensor:
+        """Each row's item at that place among its own, or `default` if it has none there."""
+        wanted = tf.searchsorted(self.rows, rows) + places
+        is_own = (places >= 0) & (wanted < tf.searchsorted(self.rows, rows, side="right"))
+        found = tf.gather(_and_a_blank(self.items), tf.where(is_own, wanted, 0))
+        return tf.where(is_own, found, default)
+
+    def fill(self, others: tf.Tensor, rows: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
+        """`others`, with each row's n-th item in its n-th place that is `wanted`."""
+        places = sums_before(tf.cast(wanted, tf.int32), rows)
+        return self.get(rows, tf.where(wanted, places, -1), others)
 
 
 def earlier_equals(keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -62,6 +83,10 @@ def indices_of(flags: tf.Tensor) -> tf.Tensor:
 def keyed(number: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
     """A key that only the same text under the same number equals."""
     return tf.strings.join([tf.strings.as_string(number), text], "\t")
+
+
+def _and_a_blank(items: tf.Tensor) -> tf.Tensor:
+    return tf.concat([items, tf.zeros([1], items.dtype)], 0)
 
 
 def _digests(keys: tf.Tensor) -> tf.Tensor:

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_transformer.text.characters import IN_A_WORD
 from keras_transformer.text.cleaning import as_strings, one_line, plain_spaces, valid_utf8
-from keras_transformer.text.spans import Kind, Spans, in_order, split_at, split_on
+from keras_transformer.text.spans import Kind, Spans, split_at, split_on
 from keras_transformer.text.tables import Table, any_in, indices_of, keyed, places_in, sums_before
 
 MOST_UNITS = 16
@@ -140,7 +140,8 @@ def _replaced(
     group = tf.cumsum(tf.cast(is_new, tf.int32)) - 1
     spans = pieces._replace(kind=tf.where(begins, Kind.TERM, pieces.kind)).at(indices_of(is_new))
     texts = tf.strings.unsorted_segment_join(pieces.text, group, tf.size(spans.text))
-    return spans._replace(text=in_order(targets, begins[is_new], texts))
+    texts = tf.tensor_scatter_nd_update(texts, tf.gather(group, first)[:, None], targets)
+    return spans._replace(text=texts)
 
 
 def _key(rows: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
