@@ -17,7 +17,7 @@ from sacrebleu.significance import PairedTest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import keras_transformer as kt
-from keras_transformer.translator.evaluation import Evaluator
+from keras_transformer.evaluation import Evaluator
 
 Curve = dict[int, dict[str, float]]
 

@@ -11,14 +11,15 @@ from pydantic import Field
 
 from keras_transformer.common.settings import Settings
 from keras_transformer.decoding import arguments
+from keras_transformer.engine import map_in_batches
 from keras_transformer.export.user_functions import (
     resources_of,
     traced_postprocess,
     traced_preprocess,
 )
-from keras_transformer.inference import NO_SCORE, map_in_batches
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import valid_utf8
+from keras_transformer.translator import NO_SCORE
 
 _MOST = 10**8  # The graph counts in int32.
 

@@ -15,9 +15,8 @@ import tensorflow as tf
 from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import score_labels
 from keras_transformer.export.bare_model import BareGraph
-from keras_transformer.inference import TranslationGraph
 from keras_transformer.model import Transformer
-from keras_transformer.translator import Translator
+from keras_transformer.translator import TranslationGraph, Translator
 
 Outputs = dict[str, np.ndarray]
 

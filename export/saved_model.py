@@ -16,14 +16,21 @@ import tensorflow_text
 from keras_transformer import __version__
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import write_versioned
+from keras_transformer.engine import int8
 from keras_transformer.export.bare_model import BareGraph, BareSettings
 from keras_transformer.export.checking import check_bare_export, check_export, sample_rows
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
 from keras_transformer.export.slimming import slim
-from keras_transformer.inference import SIGNATURE_INPUTS, Search, TranslationGraph, int8
 from keras_transformer.model import Transformer
-from keras_transformer.translator import GlossarySource, Translator, as_glossary, storage
+from keras_transformer.protection import GlossarySource, as_glossary
+from keras_transformer.translator import (
+    SIGNATURE_INPUTS,
+    Search,
+    TranslationGraph,
+    Translator,
+    storage,
+)
 
 
 def export_saved_model(

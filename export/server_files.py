@@ -8,7 +8,7 @@ import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from keras_transformer.common.files import write_bytes
-from keras_transformer.inference import SIGNATURE_INPUTS
+from keras_transformer.translator import SIGNATURE_INPUTS
 
 WARMUP = Path("assets.extra", "tf_serving_warmup_requests")
 BATCHING = Path("batching_params.pbtxt")

@@ -20,7 +20,7 @@ def demo(
     """Train, evaluate and export a small model on a synthetic corpus, offline."""
     from keras_transformer import InputError, Translator, export, training
     from keras_transformer.common.files import write_bytes
-    from keras_transformer.translator import Evaluator
+    from keras_transformer.evaluation import Evaluator
 
     logger.info(
         "This corpus is synthetic: a small English-German grammar makes it. The pipeline is the "

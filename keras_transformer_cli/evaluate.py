@@ -28,7 +28,7 @@ from keras_transformer_cli.tuning import tune_for_decoding
 
 if TYPE_CHECKING:
     from keras_transformer.corpus import Corpus
-    from keras_transformer.translator import Evaluation
+    from keras_transformer.evaluation import Evaluation
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,8 @@ def evaluate(
     tune_for_decoding(*systems)
     from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
-    from keras_transformer.translator import Evaluator, storage
+    from keras_transformer.evaluation import Evaluator
+    from keras_transformer.translator import storage
 
     settings = given(
         beam_size=beam_size,

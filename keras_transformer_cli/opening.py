@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from keras_transformer_cli.arguments import given
 
 if TYPE_CHECKING:
-    from keras_transformer.translator import Glossary, Translator
+    from keras_transformer.protection import Glossary
+    from keras_transformer.translator import Translator
 
 
 def open_translator(path: Path, patterns: list[str] | None = None, **settings: Any) -> "Translator":
@@ -23,7 +24,7 @@ def open_translator(path: Path, patterns: list[str] | None = None, **settings: A
 
 
 def open_glossary(path: Path | None, translator: "Translator") -> "Glossary | None":
-    from keras_transformer.translator import as_glossary
+    from keras_transformer.protection import as_glossary
 
     if path is None:
         return None

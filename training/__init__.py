@@ -1,6 +1,5 @@
 """From a corpus to a trained model, in a Keras script or by a configuration."""
 
-from keras_transformer.common import old_paths
 from keras_transformer.training.callbacks.averaging import MovingAverage, average_checkpoints
 from keras_transformer.training.callbacks.bleu import BleuCallback
 from keras_transformer.training.config import TrainingConfig
@@ -29,5 +28,3 @@ __all__ = [
     "synthetic_pairs",
     "train",
 ]
-
-__getattr__ = old_paths.getattr_of(__name__)

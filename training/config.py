@@ -11,10 +11,10 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from keras_transformer.common.activations import get_activation
 from keras_transformer.common.settings import Settings
 from keras_transformer.corpus import Corpus, PairLimits
-from keras_transformer.inference import TranslationSettings
 from keras_transformer.model import PRESETS
 from keras_transformer.training.data.tfds import TfdsCorpus
 from keras_transformer.training.data.token_cache import MAX_LENGTH
+from keras_transformer.translator import TranslationSettings
 
 DROPOUTS = ("dropout", "attention_dropout", "ffn_dropout")  # They leave the network as it is.
 

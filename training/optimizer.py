@@ -2,7 +2,7 @@
 
 import keras
 
-from keras_transformer.model import Muon, WarmupSchedule
+from keras_transformer.fitting import Muon, WarmupSchedule
 from keras_transformer.training.config import FitConfig
 
 

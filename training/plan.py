@@ -5,7 +5,7 @@ import math
 
 import tensorflow as tf
 
-from keras_transformer.model import copies
+from keras_transformer.fitting import copies
 from keras_transformer.training.config import FitConfig
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,9 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.model import Perplexity, TokenAccuracy, TokenCrossentropy, Transformer
+from keras_transformer.evaluation import Evaluator
+from keras_transformer.fitting import Perplexity, TokenAccuracy, TokenCrossentropy
+from keras_transformer.model import Transformer
 from keras_transformer.training.beginning import begin
 from keras_transformer.training.callbacks.averaging import MovingAverage, average_checkpoints
 from keras_transformer.training.callbacks.best import (
@@ -37,7 +39,7 @@ from keras_transformer.training.state.locking import locked
 from keras_transformer.training.state.resuming import resumable_fit
 from keras_transformer.training.state.run_folder import RunFolder
 from keras_transformer.training.strategies import Workers, default_strategy
-from keras_transformer.translator import Evaluator, Translator
+from keras_transformer.translator import Translator
 
 logger = logging.getLogger(__name__)
 

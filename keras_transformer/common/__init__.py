@@ -10,7 +10,6 @@ __all__ = [
     "keras_internals",
     "languages",
     "messages",
-    "old_paths",
     "progress",
     "safe_json",
     "safe_yaml",

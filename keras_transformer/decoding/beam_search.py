@@ -8,7 +8,6 @@ from keras_transformer.decoding.arguments import as_integer, refusal
 from keras_transformer.decoding.candidates import Constraints
 from keras_transformer.decoding.likeliest import likeliest_tokens
 from keras_transformer.decoding.loop import Hypotheses, Step, decode
-from keras_transformer.decoding.loop import loop_shape as loop_shape  # Its path in 0.1.0.
 from keras_transformer.decoding.rules import TokenRules
 
 

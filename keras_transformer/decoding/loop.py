@@ -159,7 +159,7 @@ def decode(
             tf.zeros((size, beam_size, width), tf.int32), tf.fill((size, beam_size), IMPOSSIBLE)
         ),
     )
-    shapes = list(tf.nest.map_structure(loop_shape, start))
+    shapes = list(tf.nest.map_structure(_loop_shape, start))
     for growing in (2, 4):
         shapes[growing] = tf.nest.map_structure(_of_any_size, start[growing])
     *_, finished = tf.while_loop(
@@ -182,7 +182,7 @@ def _without_context(step: Step) -> Step:
     return lambda ids, position, cache, _: step(ids, position, cache, None)
 
 
-def loop_shape(tensor: tf.Tensor) -> tf.TensorShape:
+def _loop_shape(tensor: tf.Tensor) -> tf.TensorShape:
     """What stays known of a shape from step to step: rows come and go, and empty axes grow."""
     return tf.TensorShape(
         [size or None if axis else None for axis, size in enumerate(tensor.shape)]

@@ -10,6 +10,7 @@ from keras import ops
 from keras_transformer.common import adaptations
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Tensor, register
+from keras_transformer.fitting import TokenModel
 from keras_transformer.layers import (
     Cache,
     Decoder,
@@ -18,7 +19,6 @@ from keras_transformer.layers import (
     PositionalEmbedding,
     causal_mask,
 )
-from keras_transformer.model.token_model import TokenModel
 
 if TYPE_CHECKING:
     from keras_transformer.decoding import Hypotheses

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.inference import Search, TranslationSettings
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import Vocabulary
 from keras_transformer.translator.attention import Attention
+from keras_transformer.translator.searching import Search
+from keras_transformer.translator.settings import TranslationSettings
 
 _BYTE_PIECE = re.compile(r"<0x[0-9A-F]{2}>")
 _WORD_MARK = "▁"

@@ -14,23 +14,18 @@ from keras_transformer.common.languages import languages_of
 from keras_transformer.common.messages import reason_of
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.documents import Report, translate_document
-from keras_transformer.inference import (
-    NO_SCORE,
-    Sampling,
-    SamplingSearch,
-    Search,
-    TranslationGraph,
-    TranslationSettings,
-    int8,
-    shortlist,
-)
+from keras_transformer.engine import int8, shortlist
 from keras_transformer.model import Transformer
+from keras_transformer.protection import GlossarySource, as_glossary
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator import storage
 from keras_transformer.translator.attention import Attention
 from keras_transformer.translator.attention_graph import AttentionGraph
-from keras_transformer.translator.glossary import GlossarySource, as_glossary
+from keras_transformer.translator.graph import TranslationGraph
+from keras_transformer.translator.sampling import Sampling, SamplingSearch
+from keras_transformer.translator.searching import NO_SCORE, Search
+from keras_transformer.translator.settings import TranslationSettings
 from keras_transformer.translator.tracing import traced_property
 
 __all__ = ["Attention", "Translation", "Translator"]

@@ -12,9 +12,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import keras_transformer as kt
-from keras_transformer.inference import Search, TranslationGraph
-from keras_transformer.inference.pieces import map_in_batches
+from keras_transformer.engine.batching import map_in_batches
 from keras_transformer.text.vocabulary import Vocabulary
+from keras_transformer.translator import Search, TranslationGraph
 from tests.export.answers import (
     NO_SCORE,
     SIGNATURE_INPUTS,

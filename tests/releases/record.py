@@ -13,7 +13,7 @@ import keras
 import numpy as np
 
 import keras_transformer as kt
-from keras_transformer.training.grammar import synthetic_pairs
+from keras_transformer.training.data.grammar import synthetic_pairs
 from tests.releases import answers, surface
 from tests.releases.corpora import write_corpora
 from tests.releases.marian_folder import write_marian_folder
@@ -90,7 +90,7 @@ def record_translator_and_export():
 def record_marian():
     source = Path("marian-source")
     write_marian_folder(source)
-    kt.marian.import_marian(source, "marian")
+    kt.pretrained.import_model(source, "marian")
     shutil.rmtree(source)
     return answers.best_translations(kt.Translator.load("marian"), TEXTS)
 

@@ -10,12 +10,12 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 import keras_transformer as kt
 from keras_transformer.corpus import Corpus
+from keras_transformer.evaluation import Evaluator
 from keras_transformer.training import average_run, default_strategy, load_config, train
 from keras_transformer.training.callbacks.best import save_unless_worse
 from keras_transformer.training.state.checkpoints import read_checkpoint, write_checkpoint
 from keras_transformer.training.state.locking import locked
 from keras_transformer.training.state.run_folder import RunFolder
-from keras_transformer.translator.evaluation import Evaluator
 from tests.training.helpers import assert_same_weights, small_config
 
 

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.model.dropout import dropout_states
+from keras_transformer.fitting.dropout import dropout_states
 from tests.training.compiling import INPUTS, LABELS, ONE_DEVICE, RATE, TWO_REPLICAS, compiled
 from tests.training.helpers import assert_same_weights, small_model
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import keras
 
-from keras_transformer.inference import TranslationSettings
+from keras_transformer.evaluation import Evaluation
 from keras_transformer.training.callbacks.bleu import BleuCallback
-from keras_transformer.translator import Evaluation, Translator, storage
+from keras_transformer.translator import TranslationSettings, Translator, storage
 
 logger = logging.getLogger(__name__)
 

@@ -6,9 +6,10 @@ from typing import Any
 import keras
 
 from keras_transformer.common.messages import listing
+from keras_transformer.evaluation import Evaluation, Evaluator
 from keras_transformer.training.data.token_cache import text_pairs
 from keras_transformer.training.strategies import Workers
-from keras_transformer.translator import Evaluation, Evaluator, Translator
+from keras_transformer.translator import Translator
 
 logger = logging.getLogger(__name__)
 

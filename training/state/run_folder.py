@@ -16,13 +16,12 @@ from keras_transformer.common.files import names_in, read_versioned, write_bytes
 from keras_transformer.common.languages import Languages
 from keras_transformer.common.safe_yaml import MAX_YAML_CHARACTERS, parse_yaml
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.inference import TranslationSettings
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import TrainingConfig, flat
 from keras_transformer.training.data.corpora import TrainingData
 from keras_transformer.training.recipes import in_first_edition
 from keras_transformer.training.state.checkpoints import checkpoint_files
-from keras_transformer.translator import storage
+from keras_transformer.translator import TranslationSettings, storage
 
 logger = logging.getLogger(__name__)
 

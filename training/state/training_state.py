@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.model import dropout_states
+from keras_transformer.fitting import dropout_states
 from keras_transformer.training.state.checkpoints import Checkpoint
 
 _STOCK_CALLBACKS = {

@@ -1,0 +1,121 @@
+"""A cache of keys and values that a beam search writes in place, and never reorders.
+
+A sentence's hypotheses share its slots. Each attends to all of them, under a mask that shows it its
+own ancestors, and only that mask follows the hypotheses. When the free slots run out, one copy
+makes more, and leaves behind the sentences that have ended and the slots that nothing sees.
+"""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from keras_transformer.decoding import SharedCache
+from keras_transformer.engine.heads import HIDDEN, Grid, Memory, rounded_up
+
+_STEPS_BETWEEN_COPIES = 8
+
+
+class _Hypotheses(NamedTuple):
+    sentence: tf.Tensor
+    sight: tf.Tensor  # (hypotheses, slots): 0 at its ancestors, and HIDDEN elsewhere.
+
+
+class _Sentences(NamedTuple):
+    positions: tf.Tensor  # (sentences, slots).
+    memories: list[Memory]
+    context: Any
+
+
+def empty_cache(context: Any, sentences: tf.Tensor, attention: Any, layers: int) -> SharedCache:
+    """`context` is any nest with a row for each sentence. The one slot is there to be copied."""
+    heads, widths = attention.num_kv_heads, (attention.key_dim, attention.value_dim)
+    memory = Memory(*(_of_any_length(tf.zeros((sentences, heads, 1, w)), 2) for w in widths))
+    one_slot = _of_any_length(tf.zeros((sentences, 1), tf.int32), 1)
+    return SharedCache(
+        _Hypotheses(tf.range(sentences), tf.cast(one_slot, tf.float32) + HIDDEN),
+        _Sentences(one_slot, [memory] * layers, context),
+    )
+
+
+class Ancestry:
+    """One step's view of the cache.
+
+    Attributes:
+        grid: Of the hypotheses, by sentence and beam.
+        bias: (sentences, 1, beams, slots), which hides from each all but its ancestors and itself.
+        positions: (sentences, slots).
+        context: As given to `empty_cache`, for the same sentences.
+    """
+
+    def __init__(self, cache: SharedCache, position: tf.Tensor, beam_size: int) -> None:
+        steps = position % _STEPS_BETWEEN_COPIES
+        (sentence, sight), (self.positions, self._memories, self.context) = tf.cond(
+            tf.equal(steps, 0), lambda: _renewed(*cache, position, beam_size), lambda: cache
+        )
+        sentences, slots = tf.unstack(tf.shape(self.positions))
+        beams = tf.math.unsorted_segment_sum(tf.ones_like(sentence), sentence, sentences)
+        self.grid = Grid(tf.range(beam_size) < beams[:, None])
+        slot = (steps * beam_size + self.grid.places)[:, None]
+        sight = tf.where(tf.equal(tf.range(slots), slot), 0.0, sight)
+        self._hypotheses = _Hypotheses(sentence, sight)
+        self.bias = tf.gather(sight, self.grid.rows)
+        heads = self._memories[0].keys.shape[1]
+        self._written = tf.reshape(
+            (sentence[:, None] * heads + tf.range(heads)) * slots + slot, [-1]
+        )
+
+    def add(self, layer: int, keys: tf.Tensor, values: tf.Tensor) -> Memory:
+        """The layer's keys and values, with those of this step, which have a row each."""
+
+        def written(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
+            rows, new = (tf.reshape(x, (-1, old.shape[3])) for x in (old, new))
+            # A scatter would copy it all. This buffer is the search's own, from `_renewed`.
+            rows = tf.raw_ops.InplaceUpdate(x=rows, i=self._written, v=new)
+            return tf.reshape(rows, tf.shape(old))
+
+        self._memories[layer] = Memory(*map(written, self._memories[layer], (keys, values)))
+        return self._memories[layer]
+
+    def cache(self) -> SharedCache:
+        return SharedCache(
+            self._hypotheses, _Sentences(self.positions, self._memories, self.context)
+        )
+
+
+def _renewed(
+    hypotheses: _Hypotheses, old: _Sentences, position: tf.Tensor, beam_size: int
+) -> SharedCache:
+    """Free slots come first, so that a slot's place does not depend on the other sentences."""
+    free = _STEPS_BETWEEN_COPIES * beam_size
+    going_on, sentence = tf.unique(hypotheses.sentence)
+    sight = tf.math.unsorted_segment_max(hypotheses.sight, sentence, tf.size(going_on))
+    is_seen = tf.cast(tf.equal(sight, 0), tf.int32)
+    count = tf.reduce_max(tf.reduce_sum(is_seen, axis=1))
+    margins = [[0, 0], [free, rounded_up(free + count) - free - count]]
+    kept = tf.math.top_k(is_seen, count).indices
+
+    sight = tf.gather(hypotheses.sight, tf.gather(kept, sentence), batch_dims=1)
+    positions = tf.gather(tf.gather(old.positions, going_on), kept, batch_dims=1)
+    positions = tf.pad(positions, margins)
+    slots = tf.range(tf.shape(positions)[1])
+    heads = old.memories[0].keys.shape[1]
+    starts = (going_on[:, None] * heads + tf.range(heads)) * tf.shape(old.positions)[1]
+    rows = starts[:, :, None] + tf.pad(kept, margins)[:, None]
+
+    def moved(x: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.reshape(x, (-1, x.shape[3])), rows)
+
+    return SharedCache(
+        _Hypotheses(sentence, tf.pad(sight, margins, constant_values=HIDDEN)),
+        _Sentences(
+            tf.where(slots < free, position + slots // beam_size, positions),
+            tf.nest.map_structure(moved, old.memories),
+            tf.nest.map_structure(lambda x: tf.gather(x, going_on), old.context),
+        ),
+    )
+
+
+def _of_any_length(x: tf.Tensor, axis: int) -> tf.Tensor:
+    """The loop lets an axis change only if it enters unknown, or empty."""
+    shape = [None if i == axis else size for i, size in enumerate(x.shape)]
+    return tf.compat.v1.placeholder_with_default(x, shape)

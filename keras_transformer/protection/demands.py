@@ -1,0 +1,98 @@
+"""The terms and stand-ins that a search must write."""
+
+import tensorflow as tf
+
+from keras_transformer.decoding import Phrases
+from keras_transformer.protection.spans import Kind, Spans
+from keras_transformer.text.tables import (
+    any_in,
+    earlier_equals,
+    indices_of,
+    keyed,
+    places_in,
+    sums_before,
+)
+from keras_transformer.text.vocabulary import Vocabulary
+
+MOST_DEMANDS = 64  # Of one sentence. Further ones are left to the model, and checked afterwards.
+
+
+class Demands:
+    """Made from spans whose text is demanded, and whose owners are the sentences of a search."""
+
+    def __init__(self, spans: Spans, sentences: tf.Tensor, vocabulary: Vocabulary) -> None:
+        spans = spans.at(indices_of(places_in(spans.owner) < MOST_DEMANDS))
+        self._vocabulary = vocabulary
+        self.counts = tf.math.unsorted_segment_sum(
+            tf.ones_like(spans.owner), spans.owner, sentences
+        )
+        self._starts = tf.cumsum(self.counts, exclusive=True)
+
+        ids = vocabulary.encode_words(spans.text)
+        owners, count = tf.cast(ids.value_rowids(), tf.int32), tf.size(spans.text)
+        spellings = tf.gather(vocabulary.spellings, ids.values)
+        spelt = tf.strings.unsorted_segment_join(spellings, owners, count)
+        places = tf.stack([owners, sums_before(tf.strings.length(spellings), owners)], axis=1)
+        width = tf.reduce_max(tf.concat([[0], tf.strings.length(spelt)], 0)) + 1
+        next_ids = tf.scatter_nd(places, ids.values, (count, width))
+
+        # Fields wait for the field before them, and a term's repeats for its first.
+        _, previous = earlier_equals(
+            keyed(spans.owner, tf.where(spans.are(Kind.FIELD), "", spans.text))
+        )
+        after = tf.where(previous < 0, -1, previous - tf.gather(self._starts, spans.owner))
+        strict = ~spans.are(Kind.TERM)
+        other_form = tf.where(strict, spans.text, _in_the_other_case(spans.text))
+        columns = tf.stack([spelt, spans.text, other_form], 1), next_ids, after + 1, strict
+        self._padded = [_after_a_blank_row(column) for column in columns]
+
+    def of(self, sentences: tf.Tensor) -> Phrases:
+        counts = tf.gather(self.counts, sentences)[:, None]
+        places = tf.range(tf.maximum(tf.reduce_max(counts), 1))
+        rows = tf.where(
+            places < counts, tf.gather(self._starts, sentences)[:, None] + places + 1, 0
+        )
+        forms, next_ids, after, strict = (tf.gather(column, rows) for column in self._padded)
+        return Phrases(
+            forms=forms,
+            next_ids=next_ids,
+            after=after - 1,
+            strict=strict,
+            spellings=self._vocabulary.spellings,
+            end_id=self._vocabulary.end_id,
+        )
+
+
+def can_be_written(terms: tf.Tensor, *vocabularies: Vocabulary) -> tf.Tensor:
+    """Whether each comes back from its ids as it was, and by ids that a search may write."""
+    able = tf.ones_like(terms, tf.bool)
+    for vocabulary in vocabularies:
+        ids = vocabulary.encode_words(terms)
+        is_barred = tf.gather(vocabulary.flags(vocabulary.unwritable_ids), ids.values)
+        able &= ~any_in(is_barred, ids.value_rowids(), tf.size(terms))
+        able &= tf.equal(vocabulary.decode(ids), terms)
+    return able
+
+
+def lacks_a_term(translations: tf.Tensor, terms: Spans) -> tf.Tensor:
+    """For each translation, whether any of its `terms` stands nowhere in it, in any case."""
+    texts, wanted = (tf.strings.lower(x, "utf-8") for x in (translations, terms.text))
+    texts = tf.gather(texts, terms.owner)
+    term = tf.repeat(tf.range(tf.size(texts)), tf.strings.length(texts))
+    texts, wanted = tf.gather(texts, term), tf.gather(wanted, term)
+    stands = tf.equal(tf.strings.substr(texts, places_in(term), tf.strings.length(wanted)), wanted)
+    return any_in(~any_in(stands, term, tf.size(terms.text)), terms.owner, tf.size(translations))
+
+
+def _after_a_blank_row(column: tf.Tensor) -> tf.Tensor:
+    blank = tf.zeros(tf.concat([[1], tf.shape(column)[1:]], 0), column.dtype)
+    return tf.concat([blank, column], 0)
+
+
+def _in_the_other_case(terms: tf.Tensor) -> tf.Tensor:
+    """A small first letter may open a sentence, and a capital may be lost inside a compound."""
+    first, rest = (
+        tf.strings.substr(terms, *part, unit="UTF8_CHAR") for part in ((0, 1), (1, 10**6))
+    )
+    small, capital = tf.strings.lower(first, "utf-8"), tf.strings.upper(first, "utf-8")
+    return tf.where(tf.equal(first, small), " " + capital, small) + rest

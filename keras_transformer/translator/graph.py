@@ -1,0 +1,181 @@
+"""Raw text to raw text in TensorFlow ops: what `Translator` runs and what an export holds.
+
+Serving fails a whole batch of requests on one error, so nothing here asserts on content.
+"""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from keras_transformer.engine import emptied, row_lengths, traced_once
+from keras_transformer.protection import PARAGRAPH, Finder, Terms, split_on, stand_ins
+from keras_transformer.text.cleaning import plain_spaces, valid_utf8
+from keras_transformer.text.sentences import join_sentences
+from keras_transformer.text.tables import any_in
+from keras_transformer.translator.searching import NO_SCORE, Search
+from keras_transformer.translator.translating import Steps
+
+Outputs = dict[str, tf.Tensor]
+
+_UNEQUAL = "Both inputs must have the same number of rows."
+
+SIGNATURE_INPUTS = {
+    "serving_default": ("text",),
+    "segments": ("text",),
+    "nbest": ("text",),
+    "complete": ("text", "prefix"),
+    "score": ("text", "translation"),
+    "glossary": ("text", "glossary"),
+    "markup": ("text",),
+    "markup_glossary": ("text", "glossary"),
+}
+
+
+class TranslationGraph:
+    """Each name in `SIGNATURE_INPUTS` is a method, and `signatures` holds it as a `tf.function`.
+
+    `unsplit` holds the last three again, for rows that are one segment each.
+    """
+
+    def __init__(self, search: Search, glossary: Mapping[str, str] | None = None) -> None:
+        self.search, self._settings = search, search.settings
+        self._has_glossary = bool(glossary)
+        self._finder = Finder(search.tokenizer, search.settings, glossary or {})
+        steps = Steps(search)
+        self._best, self._several = traced_once(steps.best), traced_once(steps.n_best)
+        self._segments, self._resolved = (
+            traced_once(self._finder.segments),
+            traced_once(stand_ins.resolved),
+        )
+        self._own_terms = traced_once(Terms.for_each_row)
+        self._admit_pair = traced_once(self._admit_both)
+        self.signatures = {name: _signature(getattr(self, name), name) for name in SIGNATURE_INPUTS}
+        self.unsplit = {
+            name: _signature(functools.partial(getattr(self, name), split=False), name)
+            for name in ("glossary", "markup", "markup_glossary")
+        }
+
+    def serving_default(self, text: tf.Tensor) -> Outputs:
+        return self._translate(text, split=True)
+
+    def segments(self, text: tf.Tensor) -> Outputs:
+        return self._translate(text, split=False)
+
+    def glossary(self, text: tf.Tensor, glossary: tf.Tensor, *, split: bool = True) -> Outputs:
+        return self._translate(text, glossary, split=split)
+
+    def markup(self, text: tf.Tensor, *, split: bool = True) -> Outputs:
+        return self._translate(text, split=split, is_markup=True)
+
+    def markup_glossary(
+        self, text: tf.Tensor, glossary: tf.Tensor, *, split: bool = True
+    ) -> Outputs:
+        return self._translate(text, glossary, split=split, is_markup=True)
+
+    def nbest(self, text: tf.Tensor) -> Outputs:
+        n_best = self._settings.n_best or self._settings.beam_size
+        texts, scores, status = self._n_best(text, tf.fill(tf.shape(text), ""), n_best)
+        return {"translations": texts, "scores": scores, "status": status}
+
+    def complete(self, text: tf.Tensor, prefix: tf.Tensor) -> Outputs:
+        texts, scores, status = self._n_best(text, prefix, 1)
+        return {"translation": texts[:, 0], "score": scores[:, 0], "status": status}
+
+    def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
+        """Each side is one segment that cannot be cut, so a long one is refused."""
+        search = self.search
+        text, translation, refused = self._admit_pair(text, translation)
+        source = search.tokenizer.source.encode(plain_spaces(text))
+        target = search.tokenizer.target.encode_words(translation)  # A language tag is only text.
+        refused |= row_lengths(source) > search.max_source_tokens
+        refused |= row_lengths(target) > search.max_target_tokens
+        scores = search.scores(emptied(source, refused), emptied(target, refused))
+        return {"score": _finite(scores, refused), "status": _status(too_long=refused)}
+
+    def _translate(
+        self, text: tf.Tensor, glossary: Any = None, *, split: bool, is_markup: bool = False
+    ) -> Outputs:
+        terms, faults = None, {}
+        if glossary is not None:
+            text, glossary = _of_one_size(text, glossary)
+            terms, faults["bad_glossary"] = self._own_terms(glossary)
+        text, refused = self._admit(text)
+        split &= self._settings.split_sentences
+        segments = self._segments(text, split, is_markup, terms)
+        has_terms = self._has_glossary or is_markup or terms is not None
+        found = self._best(segments, has_terms, is_markup)
+
+        rows, count, texts = segments.rows, tf.size(text), found.texts
+        if split or is_markup:
+            texts += segments.breaks
+            texts = join_sentences(
+                tf.RaggedTensor.from_value_rowids(texts, rows, count, validate=False)
+            )
+        if is_markup:
+            pieces, parents, is_block = split_on(texts, PARAGRAPH)
+            pieces = segments.blocks.fill(pieces, parents, is_block)
+            texts = tf.strings.unsorted_segment_join(pieces, parents, count)
+        return {
+            "translation": self._resolved(texts[:, None], found.originals)[:, 0],
+            "score": _finite(tf.math.unsorted_segment_sum(found.scores, rows, count), refused),
+            "status": _status(
+                too_long=refused,
+                **faults,
+                unmet=any_in(found.unmet, rows, count),
+                unfinished=any_in(found.unfinished, rows, count),
+            ),
+        }
+
+    def _n_best(self, text: tf.Tensor, prefix: tf.Tensor, n_best: int) -> tuple[tf.Tensor, ...]:
+        text, prefix, refused = self._admit_pair(text, prefix)
+        segments, prefixes = (
+            self._segments(text, False, False, None),
+            self._finder.copied_in(prefix),
+        )
+        found, too_long = self._several(segments, prefixes, tf.constant(n_best), self._has_glossary)
+        refused |= too_long
+        scores = _finite(tf.reshape(found.scores, (-1, n_best)), refused[:, None])
+        texts = self._resolved(tf.reshape(found.texts, (-1, n_best)), found.originals)
+        status = _status(too_long=refused, unmet=found.unmet, unfinished=found.unfinished)
+        return tf.where(scores > NO_SCORE, texts, ""), scores, status
+
+    def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The text with rows over the cap made blank, and which those are."""
+        cap = self._settings.max_characters
+        text = valid_utf8(tf.strings.substr(text, 0, 4 * cap + 1))  # 4 bytes a character at most.
+        refused = tf.strings.length(text, "UTF8_CHAR") > cap
+        return tf.where(refused, "", text), refused
+
+    def _admit_both(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        (source, long_source), (target, long_target) = map(
+            self._admit, _of_one_size(source, target)
+        )
+        refused = long_source | long_target
+        return tf.where(refused, "", source), tf.where(refused, "", target), refused
+
+
+@traced_once
+def _of_one_size(first: tf.Tensor, second: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """This is shape, not content: the batcher turns such a request away before it joins others."""
+    same_size = tf.equal(tf.size(first), tf.size(second))
+    with tf.control_dependencies([tf.raw_ops.Assert(condition=same_size, data=[_UNEQUAL])]):
+        return tf.identity(first), tf.identity(second)
+
+
+def _signature(method: Callable[..., Outputs], name: str) -> Any:
+    inputs = [tf.TensorSpec([None], tf.string, input) for input in SIGNATURE_INPUTS[name]]
+    return tf.function(method, input_signature=inputs, autograph=False)
+
+
+def _finite(scores: tf.Tensor, refused: tf.Tensor) -> tf.Tensor:
+    return tf.where(tf.math.is_finite(scores) & ~refused, scores, NO_SCORE)
+
+
+def _status(**faults: tf.Tensor) -> tf.Tensor:
+    """The name of each row's first fault."""
+    status = tf.constant("ok")
+    for name, has_it in reversed(faults.items()):
+        status = tf.where(has_it, name, status)
+    return status

@@ -1,0 +1,177 @@
+"""The third step: the search and the scores, over ids, in batches of bounded size."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.decoding import Hypotheses, TokenRules, beam_search, score_labels
+from keras_transformer.engine import map_in_batches, network_of, padded, row_lengths
+from keras_transformer.model import Transformer
+from keras_transformer.protection import Demands, Spans
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator.settings import TranslationSettings
+
+NO_SCORE = -1e9  # Of a refused row or an empty n-best place. JSON has no infinity.
+
+_WIDE_BEAM = 8  # Past this, batches shrink as the beam grows, so that memory stays bounded.
+_BEAM_FOR_DEMANDS = 4  # A narrower one has no room for them, and would leave them to the end.
+
+
+class Search:
+    """Sources and targets are ragged ids, without the prefix and the start and end tokens."""
+
+    def __init__(
+        self,
+        model: Transformer,
+        tokenizer: Tokenizer,
+        settings: TranslationSettings,
+        *,
+        is_fixed: bool = False,
+    ) -> None:
+        """Weights that are fixed, as an export's are, are prepared once."""
+        self.tokenizer, self.settings = tokenizer, settings
+        self.network = network_of(model, tokenizer, settings, is_fixed=is_fixed)
+        target = tokenizer.target
+        self.rules = TokenRules(
+            start_id=target.start_id,
+            end_id=target.end_id,
+            # A model may have more ids than its tokenizer, which found the corpus too small.
+            banned_ids=[
+                *target.unwritable_ids,
+                *range(len(target), model.target_embedding.vocab_size),
+            ],
+            blank_ids=target.blank_ids,
+            suffix_ids=target.suffix_ids,
+        )
+        self.source_prefix = tokenizer.source.encode_prefix(settings.source_prefix)
+        # One position is taken by the start or the end token.
+        positions = model.target_embedding.position_encoding.max_length or 2**30
+        self.max_source_tokens = min(settings.max_tokens, positions - 1 - len(self.source_prefix))
+        if self.max_source_tokens < 2:
+            raise InputError(
+                f"`source_prefix` leaves no room in the model's {positions} positions."
+            )
+        self.max_target_tokens = min(self.max_source_tokens + settings.extra_length, positions - 1)
+
+    def translations(
+        self, source: tf.RaggedTensor, prefix: tf.RaggedTensor, demanded: Spans, n_best: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Texts, scores and unfinished flags, each (rows, beam size), filled up to `n_best`."""
+        width = self.settings.beam_size
+        lengths = row_lengths(source)
+        max_lengths = tf.maximum(lengths + self.settings.extra_length, row_lengths(prefix))
+        max_lengths = tf.minimum(max_lengths, self.max_target_tokens)
+        demands = Demands(demanded, tf.size(lengths), self.tokenizer.target)
+
+        def search(beam_size: int, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+            limits, beginnings = tf.gather(max_lengths, rows), padded(prefix, rows)
+            phrases = demands.of(rows)
+            required = tf.concat([beginnings, tf.reshape(phrases.next_ids, (tf.size(rows), -1))], 1)
+            found = self.decode(
+                self.sources(source, rows),
+                beam_size,
+                required,
+                max_lengths=limits,
+                prefix=beginnings,
+                n_best=n_best,
+                constraints=phrases,
+            )
+            rest = [[0, 0], [0, width - n_best]]
+            ids = tf.pad(found.ids, [*rest, [0, 0]])
+            unfinished = tf.math.count_nonzero(ids, axis=2, dtype=tf.int32) >= limits[:, None]
+            return self.tokenizer.target.decode(ids), tf.pad(found.scores, rest), unfinished
+
+        shape = (tf.size(lengths), width)
+        blank_scores = tf.broadcast_to([0.0] + [NO_SCORE] * (width - 1), shape)
+        results = (tf.fill(shape, ""), blank_scores, tf.fill(shape, False))
+        # A long prefix makes a row as costly as a long source does.
+        costs = tf.where(lengths > 0, tf.maximum(lengths, row_lengths(prefix)), 0)
+        beams = tf.where(demands.counts > 0, self.beam_for_demands, width)
+        for beam in sorted({width, self.beam_for_demands}):
+            results = self.in_batches(
+                functools.partial(search, beam),
+                tf.where(tf.equal(beams, beam), costs, 0),
+                results,
+                weight=-(-beam // _WIDE_BEAM),
+            )
+        return results
+
+    @property
+    def beam_for_demands(self) -> int:
+        return max(self.settings.beam_size, _BEAM_FOR_DEMANDS)
+
+    def scores(self, source: tf.RaggedTensor, target: tf.RaggedTensor) -> tf.Tensor:
+        def score(rows: tf.Tensor) -> tf.Tensor:
+            labels = padded(target, rows, end_id=self.rules.end_id)
+            logits = self.network.logits(self.sources(source, rows), self.targets(target, rows))
+            return score_labels(logits, labels, self.settings.length_penalty)
+
+        lengths = tf.maximum(row_lengths(source), row_lengths(target))
+        return self.in_batches(score, lengths, tf.zeros_like(lengths, tf.float32))
+
+    def map_alignments(
+        self,
+        source: tf.RaggedTensor,
+        function: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor],
+        target: tf.RaggedTensor,
+        wanted: tf.Tensor,
+        defaults: tf.Tensor,
+    ) -> tf.Tensor:
+        """`defaults`, with `function(rows, decoder's input, alignment)` for the wanted pairs."""
+
+        def on_batch(rows: tf.Tensor) -> tf.Tensor:
+            targets = self.targets(target, rows)
+            return function(rows, targets, self._alignment(self.sources(source, rows), targets))
+
+        wanted &= row_lengths(target) <= self.max_target_tokens
+        costs = tf.where(wanted, tf.maximum(row_lengths(source), row_lengths(target)), 0)
+        return self.in_batches(on_batch, costs, defaults)
+
+    def decode(
+        self, source: tf.Tensor, beam_size: int, required: tf.Tensor, **arguments: Any
+    ) -> Hypotheses:
+        """`required` has a row of ids for each sentence, which a shortlist must let by."""
+        return beam_search(
+            *self.network.start_decoding(source, beam_size, required),
+            rules=self.rules,
+            beam_size=beam_size,
+            length_penalty=self.settings.length_penalty,
+            stopping=self.settings.stopping,
+            **arguments,
+        )
+
+    def in_batches(
+        self, function: Callable[..., Any], lengths: tf.Tensor, defaults: Any, weight: int = 1
+    ) -> Any:
+        tokens, parallel = self.settings.tokens_per_batch // weight, self.settings.parallel_batches
+        return map_in_batches(function, lengths, tokens, defaults, parallel)
+
+    def sources(self, ids: tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor:
+        """Those rows as the encoder takes them."""
+        prefix = tf.tile(tf.constant([self.source_prefix], tf.int32), [tf.size(rows), 1])
+        return tf.concat([prefix, padded(ids, rows, end_id=self.tokenizer.source.end_id)], axis=1)
+
+    def targets(self, ids: tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor:
+        """Those rows as the decoder takes them."""
+        return tf.pad(
+            padded(ids, rows)[:, :-1], [[0, 0], [1, 0]], constant_values=self.rules.start_id
+        )
+
+    def _alignment(self, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """(sentences, target tokens, source tokens), without the prefix and the special tokens.
+
+        Early layers attend to the source of the token that they were given, and late ones to that
+        of the token that comes next (Chen et al., 2020).
+        """
+        layers = [tf.reduce_mean(w, 1) for w in self.network.cross_attention(sources, targets)]
+        given = [layer[:, 1:] for layer in layers[: len(layers) // 3]]
+        coming = [layer[:, :-1] for layer in layers[len(layers) // 2 :]]
+        weights = functools.reduce(tf.add, given + coming)
+        is_word = (sources != 0) & (sources != self.tokenizer.source.end_id)
+        weights = tf.where(is_word[:, None] & (targets[:, 1:, None] != 0), weights, 0.0)[
+            ..., len(self.source_prefix) :
+        ]
+        return tf.math.divide_no_nan(weights, tf.reduce_sum(weights, 2, keepdims=True))

@@ -1,0 +1,93 @@
+"""How a translator splits text and searches."""
+
+import os
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from keras_transformer.common.settings import Settings
+from keras_transformer.protection import check_pattern
+
+__all__ = ["TranslationSettings"]
+
+_MOST = 10**8  # The graph counts in int32.
+
+_Pattern = Annotated[str, Field(max_length=1000), pydantic.AfterValidator(check_pattern)]
+
+_ABBREVIATIONS = """
+    Mr Mrs Ms Dr Prof Sr Jr St Mt Ft Gen Col Capt Lt Sgt Rev Hon Gov Sen Rep Inc Ltd Co Corp Ave
+    Blvd Rd Jan Feb Apr Aug Sep Sept Oct Okt Nov Dec Dez Ph.D etc vs cf approx dept incl vol pp al
+    Hr Fr Nr Str Abb Abs Mio Mrd Tel Dipl Ing bzw ca evtl ggf inkl sog usw vgl zzgl bspw geb
+    Mme Mlle MM Sra Srta Dra Ud Uds Sig Dott
+"""
+
+
+class TranslationSettings(Settings):
+    """The beam, the penalty and the length limit default to the paper's.
+
+    Attributes:
+        beam_size: How many hypotheses stay live. 1 is greedy decoding.
+        length_penalty: The alpha of ((5 + length) / 6)^alpha. Higher favours longer output.
+        extra_length: An output holds at most its source's tokens and this many more.
+        n_best: How many translations `nbest` gives. By default `beam_size`.
+        max_tokens: The most tokens in a source segment. A longer one is cut at a word boundary.
+        max_characters: A longer row is refused as `too_long`.
+        tokens_per_batch: About how many source tokens are worked on at once; it bounds memory.
+        parallel_batches: How many batches share those tokens, and run at once on a CPU's cores.
+        abbreviations: Words whose full stop ends no sentence, as written or capitalised.
+        stopping: "exact" searches until no live hypothesis could win. "early" stops once none
+            would win if it ended now, which takes fewer steps.
+        source_prefix: Words that the model expects before each sentence, such as T5's task.
+        split_sentences: False takes each text whole, for a task such as summarising.
+        copy_without_letters: Whether a segment that has no letter, such as "👍" or "12:30", is its
+            own translation. A model would invent words for it.
+        quantize: "int8" rounds the weights, and multiplies integers on a CPU.
+        shortlist: The only target ids that are scored, beside a sentence's own source tokens, terms
+            and prefix. `Translator.with_shortlist` makes it from text.
+        placeholders: Whether format fields, URLs, e-mail addresses, emoji and characters that the
+            model does not know are copied into the translation.
+        placeholder_patterns: Regular expressions (RE2) for more that is to be copied.
+    """
+
+    beam_size: int = Field(default=4, ge=1, le=1024)
+    length_penalty: float = Field(default=0.6, ge=0, le=10)
+    extra_length: int = Field(default=50, ge=0, le=100_000)
+    n_best: PositiveInt | None = None
+    max_tokens: int = Field(default=256, ge=4, le=_MOST)
+    max_characters: int = Field(default=10_000, ge=1, le=_MOST)
+    tokens_per_batch: int = Field(default=2048, ge=1, le=_MOST)
+    parallel_batches: int = Field(default=2, ge=1, le=1024)
+    abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
+        _ABBREVIATIONS.split()
+    )
+    stopping: Literal["exact", "early"] = "early"
+    source_prefix: str = Field(default="", max_length=1000)
+    split_sentences: bool = True
+    copy_without_letters: bool = True
+    quantize: Literal["int8"] | None = None
+    shortlist: tuple[NonNegativeInt, ...] = Field(default=(), repr=False)
+    placeholders: bool = True
+    placeholder_patterns: tuple[_Pattern, ...] = Field(default=(), max_length=100)
+
+    @classmethod
+    def stored(cls, values: Any, *, file: str | os.PathLike[str] | None = None) -> Self:
+        """Settings as any release has written them."""
+        return cls.checked(cls.completed(values), file=file)
+
+    @staticmethod
+    def completed(values: Any) -> Any:
+        """Version 0.1.0 stored no `stopping`, and knew only the exact rule."""
+        return {"stopping": "exact", **values} if isinstance(values, dict) else values
+
+    @pydantic.model_validator(mode="after")
+    def _patterns_have_an_effect(self) -> Self:
+        if self.placeholder_patterns and not self.placeholders:
+            raise ValueError("placeholder_patterns need placeholders, which are switched off.")
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _n_best_fits_the_beam(self) -> Self:
+        if (self.n_best or 1) > self.beam_size:
+            raise ValueError(f"n_best ({self.n_best}) cannot exceed beam_size ({self.beam_size}).")
+        return self

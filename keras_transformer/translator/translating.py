@@ -1,0 +1,177 @@
+"""From segments to their translations: stand in, search, put back."""
+
+import functools
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_transformer.engine import emptied, row_lengths, traced_once
+from keras_transformer.protection import (
+    Kind,
+    Segments,
+    Spans,
+    StandIns,
+    Tags,
+    can_be_written,
+    escaped,
+    lacks_a_term,
+    stand_ins,
+    with_tags,
+)
+from keras_transformer.text.cutting import cut_to_limit
+from keras_transformer.text.sentences import join_sentences
+from keras_transformer.text.tables import ByRow, any_in, indices_of
+from keras_transformer.translator.searching import Search
+
+
+class Results(NamedTuple):
+    """Each has a row for each segment, but `originals`, which `texts` refer to."""
+
+    texts: tf.Tensor
+    scores: tf.Tensor
+    unfinished: tf.Tensor
+    unmet: tf.Tensor
+    originals: ByRow
+
+
+class _Parts(NamedTuple):
+    """Segments, cut to what the model can take."""
+
+    ids: tf.RaggedTensor
+    segments: tf.Tensor
+    of_spans: tf.Tensor
+    places: tf.Tensor  # How many tokens of its part come before each span.
+
+
+class Steps:
+    """Each step is traced once, and shared by the signatures."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._source, self._target = search.tokenizer.source, search.tokenizer.target
+        self._translations = traced_once(search.translations)
+        self._stand_in = traced_once(stand_ins.stand_in)
+        self._put_back = traced_once(stand_ins.put_back)
+        self._parts = traced_once(self._cut)
+        self._with_tags = traced_once(self._place_tags)
+        self._sorted_terms = traced_once(self._with_unwritable_terms_copied)
+        self._lacks_a_term = traced_once(lacks_a_term)
+
+    def best(self, segments: Segments, has_terms: bool, is_markup: bool) -> Results:
+        """One translation of each segment, however long."""
+        spans, count = segments.spans, tf.size(segments.rows)
+        if has_terms:
+            spans = self._sorted_terms(spans, is_markup)
+        standing = self._stand_in(
+            spans, segments.rows, tf.fill([count], self._search.settings.copy_without_letters)
+        )
+        parts = self._parts(spans, standing, segments.language_tags)
+        no_prefix = emptied(parts.ids, tf.ones_like(parts.segments, tf.bool))
+        demanded = _demanded(spans._replace(owner=parts.of_spans), standing)
+        found = self._translations(parts.ids, no_prefix, demanded, tf.constant(1))
+        texts, scores, unfinished = (result[:, 0] for result in found)
+
+        unmet = self._unmet(texts, demanded, has_terms)
+        if is_markup:
+            placed = indices_of(standing.is_read & spans.are(*Kind.PLACED))
+            columns = (tf.gather(x, placed) for x in (spans.kind, parts.of_spans, parts.places))
+            texts, unplaced = self._with_tags(
+                parts.ids, texts, Tags(tf.gather(standing.references, placed), *columns)
+            )
+            unmet |= unplaced
+        texts = join_sentences(
+            tf.RaggedTensor.from_value_rowids(texts, parts.segments, count, validate=False)
+        )
+        texts, lacking = self._put_back(texts[:, None], spans, standing)
+        texts = texts[:, 0]
+        if is_markup:
+            texts = escaped(
+                texts, any_in(spans.are(Kind.TERM) & (spans.text == '"'), spans.owner, count)
+            )
+        return Results(
+            texts,
+            tf.math.unsorted_segment_sum(scores, parts.segments, count),
+            any_in(unfinished, parts.segments, count),
+            any_in(unmet, parts.segments, count) | lacking[:, 0],
+            ByRow(spans.text, tf.gather(segments.rows, spans.owner)),
+        )
+
+    def n_best(
+        self, segments: Segments, prefixes: Spans, n_best: tf.Tensor, has_terms: bool
+    ) -> tuple[Results, tf.Tensor]:
+        """Results (segments, `n_best`) that start with the prefixes, and which are too long."""
+        spans, search, count = segments.spans, self._search, tf.size(segments.rows)
+        if has_terms:
+            spans = self._sorted_terms(spans, False)
+        has_prefix = any_in(tf.strings.strip(prefixes.text) != "", prefixes.owner, count)
+        standing = self._stand_in(
+            spans, segments.rows, ~has_prefix & search.settings.copy_without_letters
+        )
+        source = self._source.add_tags(
+            self._source.encode_words(standing.text), segments.language_tags
+        )
+        prefix = self._target.encode_words(stand_ins.in_prefixes(prefixes, spans, standing))
+        refused = row_lengths(source) > search.max_source_tokens
+        refused |= row_lengths(prefix) > search.max_target_tokens
+        source, prefix = emptied(source, refused), emptied(prefix, refused)
+
+        demanded = _demanded(spans, standing)
+        found = self._translations(source, prefix, demanded, n_best)
+        texts, scores, unfinished = (result[:, :n_best] for result in found)
+        # With a blank source there is no search, and nothing to add to the prefix.
+        texts = tf.where(
+            row_lengths(source)[:, None] > 0, texts, self._target.decode(prefix)[:, None]
+        )
+        unmet = self._unmet(texts[:, 0], demanded, has_terms)
+        texts, lacking = self._put_back(texts, spans, standing)
+        return Results(
+            texts,
+            scores,
+            tf.reduce_any(unfinished, 1),
+            unmet | lacking[:, 0],
+            ByRow(spans.text, spans.owner),
+        ), refused
+
+    def _place_tags(
+        self, source: tf.RaggedTensor, texts: tf.Tensor, tags: Tags
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        map_alignments = functools.partial(self._search.map_alignments, source)
+        return with_tags(texts, tags, self._target, map_alignments)
+
+    def _unmet(self, texts: tf.Tensor, demanded: Spans, has_terms: bool) -> tf.Tensor:
+        if not has_terms:
+            return tf.zeros_like(texts, tf.bool)
+        return self._lacks_a_term(texts, demanded.at(indices_of(demanded.are(Kind.TERM))))
+
+    def _with_unwritable_terms_copied(self, spans: Spans, is_markup: bool) -> Spans:
+        terms = tf.where(spans.are(Kind.TERM), spans.text, "")
+        is_copied = ~can_be_written(terms, *{self._source: 0, self._target: 0})
+        text = tf.where(is_copied, escaped(terms, True), spans.text) if is_markup else spans.text
+        return Spans(text, tf.where(is_copied, Kind.PLACEHOLDER, spans.kind), spans.owner)
+
+    def _cut(self, spans: Spans, standing: StandIns, language_tags: tf.Tensor) -> _Parts:
+        ids, _, ends = self._source.encode_with_offsets(standing.text)
+        limit = self._search.max_source_tokens - bool(self._source.tag_ids)
+        parts, splits = cut_to_limit(ids, limit, self._source)
+        segments = tf.repeat(tf.range(tf.size(language_tags)), splits[1:] - splits[:-1])
+
+        owners = tf.cast(spans.owner, tf.int64)
+        token = tf.searchsorted(
+            ids.value_rowids() * 2**32 + tf.cast(ends, tf.int64),
+            owners * 2**32 + tf.cast(standing.starts, tf.int64),
+            side="right",
+            out_type=tf.int64,
+        )
+        part = tf.searchsorted(parts.row_splits, token, side="right", out_type=tf.int64) - 1
+        part = tf.minimum(part, tf.gather(splits, owners + 1) - 1)
+        language_tags = tf.gather(language_tags, segments)
+        place = tf.cast(token - tf.gather(parts.row_splits, part), tf.int32)
+        place += tf.cast(tf.gather(language_tags, part) > 0, tf.int32)
+        return _Parts(
+            self._source.add_tags(parts, language_tags), segments, tf.cast(part, tf.int32), place
+        )
+
+
+def _demanded(spans: Spans, standing: StandIns) -> Spans:
+    is_demanded = spans.are(Kind.TERM, *Kind.COPIED) & (standing.shown != "")
+    return spans._replace(text=standing.shown).at(indices_of(is_demanded))

@@ -1,0 +1,94 @@
+"""The code in the README and the docs runs as it is written, on a few pairs."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import keras_transformer as kt
+from keras_transformer.model.transformer import PRESETS
+from keras_transformer.training import load_config
+from tests.releases import surface
+from tests.training.helpers import small_config
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def run_python(page, **replacements):
+    names = {}
+    for code in blocks(page, "python"):
+        for name, value in replacements.items():
+            code = re.sub(rf"\b{name}=\d+", f"{name}={value}", code)
+        exec(compile(code, page, "exec"), names)
+    return names
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_a_corpus(pairs, tmp_path, monkeypatch):
+    small_config(tmp_path, pairs)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(PRESETS["tiny"], "num_layers", 1)  # A quarter of the tracing.
+
+
+@pytest.mark.slow
+def test_the_readmes_python():
+    names = run_python("README.md")
+    losses = names["model"].history.history["loss"]
+    assert losses[-1] < losses[0]
+    assert Path("models/translator/1/saved_model.pb").exists()
+    assert names["classifier"].output_shape == (None, 2)
+
+
+@pytest.mark.exhaustive
+def test_the_readmes_commands(cli):
+    [commands] = [block for block in blocks("README.md", "sh") if "--source train.en" in block]
+    outputs = []
+    for command in re.findall("keras-transformer (.*)", commands):
+        brief = ["--max-steps", 2] * command.startswith("train")
+        result = cli(*shlex.split(command), *brief, stdin="A dog runs.\n")
+        assert result.status == 0, result.err
+        outputs.append(result)
+    trained, translated, exported = outputs
+    assert "10 pairs are held out" in trained.err
+    assert len(translated.out.splitlines()) == 1
+    assert Path(exported.out.strip()).samefile("models/translator/1")
+
+
+@pytest.mark.slow
+def test_the_training_script():
+    run_python("docs/training.md", steps=2)
+    assert Path("checkpoints/step-00000002.npz").exists()
+    assert kt.Translator.load("translator").model.encoder.num_layers == 1
+
+
+def test_the_data_example():
+    names = run_python("docs/data.md")
+    assert len(names["pairs"]) == len(Path("train.en").read_text("utf-8").splitlines())
+
+
+def test_the_translating_examples(saved_translator):
+    shutil.copytree(saved_translator, "run")
+    names = run_python("docs/translating.md")
+    assert (len(names["candidates"]), names["status"]) == (5, "ok")
+
+
+def test_the_sample_configuration_loads_and_every_key_is_documented():
+    Path("settings.yaml").write_text(*blocks("docs/training.md", "yaml"))
+    assert len(load_config("settings.yaml").data.train) == 2
+
+    text = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    keys = {key.rpartition(".")[2] for key in surface.settings()}
+    assert not {key for key in keys if not re.search(rf"\b{key}\b", text)}
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        prose = "".join(page.read_text("utf-8").split("```")[::2])
+        for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -1,0 +1,39 @@
+"""What import-linter cannot say: a package is used only through what its `__init__` lists."""
+
+import ast
+import importlib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def imports_between_packages():
+    """(file, package, the module or name that it takes from that package)."""
+    for folder in ("keras_transformer", "training", "export", "keras_transformer_cli"):
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT).parts
+            own = parts[1] if folder == "keras_transformer" else folder
+            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+                if not isinstance(node, ast.Import | ast.ImportFrom):
+                    continue
+                for alias in node.names:
+                    dotted = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
+                    top, package, taken, *_ = *dotted.split("."), None, None
+                    if top == "keras_transformer" and taken and package != own:
+                        yield "/".join(parts), package, taken
+
+
+def test_no_package_reaches_into_another():
+    found = list(imports_between_packages())
+    assert ("training/run.py", "translator", "Translator") in found
+    assert not [
+        f"{file} takes {package}.{taken}"
+        for file, package, taken in found
+        if taken not in importlib.import_module(f"keras_transformer.{package}").__all__
+    ]
+
+
+def test_tests_mirror_the_package():
+    packages = {path.parent.name for path in (ROOT / "keras_transformer").glob("*/__init__.py")}
+    folders = {path.parent.name for path in (ROOT / "tests").rglob("test_*.py")}
+    assert folders - packages == {"cli", "evaluation", "project", "releases"}
