@@ -51,7 +51,6 @@ setup(
         "pooch>=1.8,<2",
         "huggingface_hub>=0.30",
         "safetensors>=0.5",
-        "charset-normalizer>=3.4,<4",
         "xopen>=2.1,<3",
         "langcodes[data]>=3.5,<4",
         "polib>=1.2,<2",

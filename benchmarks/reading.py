@@ -1,4 +1,4 @@
-"""Time and peak memory of reading and screening a corpus, at Multi30k's size and ten times that.
+"""CPU time and peak memory of reading and screening a corpus, at Multi30k's size and ten times.
 
 Run from the repository's root: python benchmarks/reading.py
 """
@@ -59,9 +59,9 @@ def write_corpora(folder: Path, count: int) -> dict[str, Corpus]:
 def measure(corpus: Corpus, count: int) -> str:
     seconds = []
     for _ in range(REPEATS):
-        start = time.perf_counter()
+        start = time.process_time()
         kept = Screening([corpus]).report.kept
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
         assert kept == count, f"{corpus.name}: kept {kept} of {count}"
     # Tracing slows Python down, so memory has a pass of its own.
     tracemalloc.start()

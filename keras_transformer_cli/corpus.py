@@ -1,6 +1,5 @@
 """The `corpus` command: shows what training would read."""
 
-import json
 import logging
 import shutil
 import sys
@@ -73,15 +72,13 @@ def corpus(
 
 
 def _print_jsonl(pairs: Iterable[tuple[str, str]]) -> int:
+    from keras_transformer.formats.jsonl import as_line
+
     count = 0
     # Held back until the end, where files may turn out not to be aligned.
     with tempfile.SpooledTemporaryFile(max_size=1 << 22) as held:
         for source, target in pairs:
-            line = json.dumps({"source": source, "target": target}, ensure_ascii=False)
-            # JSON allows these as they are, but many readers end a line at them.
-            for separator in "\x85\u2028\u2029":
-                line = line.replace(separator, f"\\u{ord(separator):04x}")
-            held.write(f"{line}\n".encode())
+            held.write(as_line({"source": source, "target": target}))
             count += 1
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout.buffer)

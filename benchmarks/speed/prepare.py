@@ -11,7 +11,7 @@ import sentencepiece
 
 import keras_transformer as kt
 from benchmarks.speed.rows import BEAM_SIZE, TOY_SHAPE, Job, Row
-from keras_transformer.corpus.lines import read_lines
+from keras_transformer.corpus import read_lines
 from keras_transformer.export import export_saved_model
 from keras_transformer.export.ctranslate2_model import export_ctranslate2
 from keras_transformer.model import PRESETS

@@ -3,7 +3,6 @@
 __all__ = [
     "activations",
     "adaptations",
-    "charsets",
     "checks",
     "errors",
     "files",

@@ -1,7 +1,6 @@
 """JSON from files that we did not write: bounded in size and depth, with plain errors."""
 
 import json
-import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -11,20 +10,14 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing
 from keras_transformer.common.text_files import TextFile
 
-__all__ = ["read_json"]
-
 MAX_NESTING = 64
-MAX_JSON_CHARACTERS = 50_000_000
+TOO_DEEP = f"it is nested past the limit of {MAX_NESTING} levels"
+SAVE_AS_UTF8 = "save it as UTF-8"  # No flag names the encoding of a file of settings.
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
-    """The value in a JSON file.
-
-    Raises:
-        InputError: The file is missing, not JSON, past a limit, or has a key twice.
-    """
-    text = TextFile(Path(path)).text(MAX_JSON_CHARACTERS)
+def read_json(path: Path) -> Any:
+    text = TextFile(path).text(advice=SAVE_AS_UTF8)
     try:
         check_nesting(text)
         return json.loads(text, object_pairs_hook=unique_keys)
@@ -42,7 +35,7 @@ def check_nesting(text: str) -> None:
     for token in _STRING_OR_BRACKET.finditer(text):
         depth += bool(token[1]) - bool(token[2])
         if depth > MAX_NESTING:
-            raise ValueError(f"values are nested past the limit of {MAX_NESTING} levels")
+            raise ValueError(TOO_DEEP)
 
 
 def unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:

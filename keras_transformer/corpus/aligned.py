@@ -5,15 +5,15 @@ from itertools import chain, zip_longest
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus.lines import lines_of
-from keras_transformer.corpus.records import Record, tidy
+from keras_transformer.corpus.records import Record
+from keras_transformer.formats.lines import lines_of, tidy
 
 
 def read_aligned(sources: TextFile, targets: TextFile) -> Iterator[Record]:
     files = [sources, targets]
-    if sources.encoding and any(file.is_unicode() is False for file in files):
+    if sources.encoding and any(needs := [file.is_utf8() is False for file in files]):
         # One setting covers both files, and often only one of them is old.
-        files = [TextFile(file.path) if file.is_unicode() else file for file in files]
+        files = [f if need else TextFile(f.path) for f, need in zip(files, needs, strict=True)]
     rows = zip_longest(*map(lines_of, files))
     last = Record("", "", 0)
     for line, (source, target) in enumerate(rows, 1):

@@ -8,7 +8,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages
 from keras_transformer.common.messages import listing
 from keras_transformer.corpus.language_labels import major_language, matching_language
-from keras_transformer.corpus.records import tidy
+from keras_transformer.formats.lines import tidy
 
 HOW_TO_CHOOSE = (
     "Choose with --source-column and --target-column, or with --source-lang and --target-lang."

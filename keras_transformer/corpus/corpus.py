@@ -7,23 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from keras_transformer.common.charsets import codec_name
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages, standard_tag
-from keras_transformer.common.messages import listing
-from keras_transformer.common.text_files import TextFile
+from keras_transformer.common.messages import listing, notify
+from keras_transformer.common.text_files import TextFile, codec_name
 from keras_transformer.corpus.aligned import read_aligned
 from keras_transformer.corpus.catalogues import read_catalogue
 from keras_transformer.corpus.columns import Choice
-from keras_transformer.corpus.dialect import read_rows
 from keras_transformer.corpus.gettext_files import MO_STARTS
 from keras_transformer.corpus.jsonl import read_jsonl
 from keras_transformer.corpus.language_labels import major_language
-from keras_transformer.corpus.records import BadRows, Record
-from keras_transformer.corpus.table import read_table
+from keras_transformer.corpus.records import Drops, Record
+from keras_transformer.corpus.table import read_table, row_of_names
 from keras_transformer.corpus.tmx import read_tmx
-
-__all__ = ["Corpus"]
+from keras_transformer.formats.table import read_rows
 
 Format = Literal["tsv", "csv", "jsonl", "tmx", "po", "mo", "xliff"]
 
@@ -58,8 +55,8 @@ class Corpus:
         target_lang: The same for the target.
         source_column: The source's column or key: its name, or its number counted from 1.
         target_column: The same for the target.
-        encoding: The files' encoding. If one aligned file is Unicode and the other is not, it is
-            the other's.
+        encoding: The files' encoding, if it is not UTF-8. Where only one of two aligned files is
+            valid UTF-8, it is the other's.
         format: The format of `data`.
         delimiter: The character between a table's cells, or "tab".
         header: Whether a table has a header.
@@ -154,18 +151,29 @@ class Corpus:
 
     def _read_data(self, file: TextFile, choice: Choice) -> Iterator[Record]:
         kind = self.format or _detect_format(file)
-        bad_rows = BadRows(self.name, skip=self.skip_bad_rows)
+        skipped = Drops()
+
+        def bad_row(line: int, problem: str) -> None:
+            if not self.skip_bad_rows:
+                raise InputError(
+                    f"{self.name}, line {line}: {problem}. "
+                    "Mend it, or leave such rows out with --skip-bad-rows."
+                )
+            skipped.add(line)
+
         if kind == "tmx":
             yield from read_tmx(file, choice)
         elif kind in ("po", "mo", "xliff"):
             yield from read_catalogue(file, kind, choice)
         elif kind == "jsonl":
-            yield from read_jsonl(file, choice, bad_rows)
+            yield from read_jsonl(file, choice, bad_row)
         else:
             delimiters = self.delimiter or {"tsv": "\t", "csv": ",;"}.get(kind, "\t,;")
-            rows = read_rows(file, delimiters, self.quoting, choice)
-            yield from read_table(rows, self.name, choice, self.header, bad_rows)
-        bad_rows.report()
+            rows = read_rows(file, delimiters, self.quoting, lambda r: row_of_names(r, choice))
+            yield from read_table(rows, self.name, choice, self.header, bad_row)
+        if skipped.count:
+            lines = ", ".join(map(str, skipped.lines))
+            notify(f"{self.name}: malformed rows skipped: {skipped.count:,} (first at: {lines}).")
 
 
 def _language_of(label: str | None) -> str | None:
@@ -175,7 +183,7 @@ def _language_of(label: str | None) -> str | None:
 
 def _detect_format(file: TextFile) -> str:
     """Goes by the first bytes, which need no decoding, and then by the name."""
-    head = next(file.byte_blocks(), b"")[:4096]
+    head = file.head()[:4096]
     if head.startswith(MO_STARTS):
         return "mo"
     head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")

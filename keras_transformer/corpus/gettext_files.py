@@ -13,21 +13,17 @@ import polib
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages
 from keras_transformer.common.messages import reason_of
-from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus.declarations import (
-    MAX_WHOLE_CHARACTERS,
-    PO_ENCODING,
-    as_declared,
-    whole_text,
-)
-from keras_transformer.corpus.records import Record, tidy
+from keras_transformer.common.text_files import MAX_WHOLE_CHARACTERS, TextFile
+from keras_transformer.corpus.records import Record
+from keras_transformer.formats.lines import tidy
 
+PO_ENCODING = rb'"Content-Type:[^"]*charset=(?!(?i:charset|ascii))([\w.-]+)'
 MO_STARTS = (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")
 
 
 def open_po(file: TextFile) -> tuple[Any, str]:
     """The catalogue, and the text that it was read from."""
-    text = whole_text(as_declared(file, PO_ENCODING))
+    text = file.declared(PO_ENCODING).text()
     with tempfile.TemporaryDirectory() as folder:
         # Given text, polib would end lines at characters that may stand within a string.
         (copy := Path(folder, "copy")).write_text(text, "utf-8", newline="")

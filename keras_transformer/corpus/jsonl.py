@@ -1,6 +1,5 @@
 """Pairs from JSON Lines, flat or under the key "translation"."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -8,29 +7,23 @@ from typing import Any
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing
-from keras_transformer.common.safe_json import check_nesting, unique_keys
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus.columns import HOW_TO_CHOOSE, Choice, fold
 from keras_transformer.corpus.language_labels import major_language, matching_language
-from keras_transformer.corpus.lines import lines_of
-from keras_transformer.corpus.records import BadRows, Record, take_sample, tidy
-from keras_transformer.corpus.rows import MAX_CELLS
+from keras_transformer.corpus.records import Record
+from keras_transformer.formats.jsonl import read_objects
+from keras_transformer.formats.lines import BadRow, take_sample, tidy
+from keras_transformer.formats.table import MAX_CELLS
 
 _SAMPLE_OBJECTS = 200
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Numbers stay as they were written, and a control character needs no escape.
-_DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, object_pairs_hook=unique_keys, strict=False
-)
 
 
-def read_jsonl(file: TextFile, choice: Choice, bad_rows: BadRows) -> Iterator[Record]:
-    if re.match(r"\s*(\[\s*\{|\{\s*[\r\n])", next(file.blocks())):
-        raise InputError(
-            f"{file.path} is one JSON document, not JSON Lines. Write one object on each line: "
-            "for an array, jq -c '.[]' does that."
-        )
-    objects = _read_objects(file, bad_rows)
+def read_jsonl(file: TextFile, choice: Choice, bad_row: BadRow) -> Iterator[Record]:
+    objects = (
+        (line, fields["translation"] if isinstance(fields.get("translation"), dict) else fields)
+        for line, fields in read_objects(file, bad_row)
+    )
     sample = take_sample(objects, _SAMPLE_OBJECTS, lambda item: len(repr(item)))
     if not sample:
         return
@@ -40,27 +33,7 @@ def read_jsonl(file: TextFile, choice: Choice, bad_rows: BadRows) -> Iterator[Re
         try:
             yield Record(_text(fields, source, target), _text(fields, target, source), line)
         except ValueError as error:
-            bad_rows.add(line, str(error))
-
-
-def _read_objects(file: TextFile, bad_rows: BadRows) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(lines_of(file), 1):
-        if not (text := text.strip().lstrip("\ufeff")):
-            continue
-        try:
-            check_nesting(text)
-            fields = _DECODER.decode(text)
-        except json.JSONDecodeError as error:
-            bad_rows.add(line, f"not valid JSON at column {error.colno} ({error.msg})")
-        except ValueError as error:
-            bad_rows.add(line, str(error))
-        else:
-            if not isinstance(fields, dict):
-                bad_rows.add(line, "not a JSON object")
-            elif isinstance(nested := fields.get("translation"), dict):
-                yield line, nested
-            elif fields:
-                yield line, fields
+            bad_row(line, str(error))
 
 
 def _choose_keys(sample: list[dict[str, Any]], choice: Choice, name: str) -> list[str]:

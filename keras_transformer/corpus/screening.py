@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.corpus.records import Drops
 from keras_transformer.corpus.repeats import Repeats
 from keras_transformer.corpus.slips import Slip, SlipDetector
 
-__all__ = ["PairLimits", "Screening", "ScreeningReport"]
-
 _logger = logging.getLogger("keras_transformer.text")
 
-_SAMPLE_LINES = 5
 # "OK" may well be "In Ordnung": ratios say little about short texts.
 _LENGTH_SLACK = 20
 
@@ -51,14 +49,6 @@ class PairLimits:
         for name in ("max_characters", "max_length_ratio"):
             if not getattr(self, name) >= 1:
                 raise InputError(f"{name} must be at least 1: got {getattr(self, name)}.")
-
-
-@dataclass
-class Drops:
-    """How many pairs were dropped for one reason, and the lines of the first few."""
-
-    count: int = 0
-    lines: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -195,10 +185,7 @@ class Screening:
             if source and target:
                 detector.add(len(source), len(target), line)
             if reason := self._fault(source, target) or repeats.fault(source, target):
-                drops = report.drops.setdefault(reason, Drops())
-                drops.count += 1
-                if len(drops.lines) < _SAMPLE_LINES:
-                    drops.lines.append(line)
+                report.drops.setdefault(reason, Drops()).add(line)
             else:
                 yield source, target
         report.slips = detector.finish()

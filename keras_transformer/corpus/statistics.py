@@ -8,8 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-__all__ = ["PairStatistics", "describe_pairs"]
-
 _EXAMPLES = 5
 
 
@@ -19,7 +17,7 @@ class PairStatistics:
 
     duplicates: int
     identical_sides: int
-    lengths: dict[str, tuple[int, int, int]]
+    lengths: dict[str, list[int]]
     examples: list[tuple[str, str]]
 
 
@@ -53,8 +51,6 @@ def describe_pairs(pairs: Iterable[tuple[str, str]]) -> PairStatistics:
     )
 
 
-def _quantiles(histogram: Counter[int]) -> tuple[int, int, int]:
-    lengths = sorted(histogram)
-    cumulative = np.cumsum([histogram[length] for length in lengths])
-    median, high = np.searchsorted(cumulative, [0.5 * cumulative[-1], 0.95 * cumulative[-1]])
-    return lengths[median], lengths[high], lengths[-1]
+def _quantiles(histogram: Counter[int]) -> list[int]:
+    lengths, counts = list(histogram), list(histogram.values())
+    return np.quantile(lengths, [0.5, 0.95, 1], weights=counts, method="inverted_cdf").tolist()

@@ -9,10 +9,10 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing, notify
 from keras_transformer.corpus.columns import HOW_TO_CHOOSE, Choice, fold
 from keras_transformer.corpus.language_labels import major_language
-from keras_transformer.corpus.records import BadRows, Record, take_sample, tidy
-from keras_transformer.corpus.rows import Row, usual_width
+from keras_transformer.corpus.records import Record
+from keras_transformer.formats.lines import BadRow, take_sample, tidy
+from keras_transformer.formats.table import SAMPLE_ROWS, Row, usual_width
 
-SAMPLE_ROWS = 500
 _MOST_TITLES = 20
 _COUNTERS = ("id", "no", "nr")  # These are language codes too.
 _LABEL = re.compile(r"[^\W\d][\w-]*( [\w-]+)?( \(.*\))?")
@@ -22,14 +22,14 @@ _TATOEBA_CREDIT = re.compile(r"\s*CC.{1,40}\btatoeba\.org\b")
 
 
 def read_table(
-    rows: Iterator[Row], name: str, choice: Choice, has_header: bool | None, bad_rows: BadRows
+    rows: Iterator[Row], name: str, choice: Choice, has_header: bool | None, bad_row: BadRow
 ) -> Iterator[Record]:
     rows = (row for row in rows if row.problem or tidy("".join(row.cells)))
     sample = take_sample(rows, SAMPLE_ROWS, lambda row: len(row.text))
     sound = [row for row in sample if not row.problem]
     if not sound:
         for row in chain(sample, rows):
-            bad_rows.add(row.line, row.problem or "the rows above it are all malformed")
+            bad_row(row.line, row.problem or "the rows above it are all malformed")
         return
     header = None if has_header is False else _find_header(sound, name, choice, has_header)
     width, source, target = _find_columns(sound, header, name, choice)
@@ -45,7 +45,7 @@ def read_table(
                 "so a cell may hold the delimiter without quotes around it"
             )
         if problem:
-            bad_rows.add(line, problem)
+            bad_row(line, problem)
         else:
             yield Record(_cell(cells, source), _cell(cells, target), line)
 

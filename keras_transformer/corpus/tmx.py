@@ -1,4 +1,4 @@
-"""Pairs from TMX, the format in which translation tools exchange their memories."""
+"""Pairs from the units of a TMX file: which of their languages is which side."""
 
 import logging
 from collections.abc import Iterator
@@ -9,20 +9,18 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import listing, notify
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.corpus.columns import Choice
-from keras_transformer.corpus.declarations import XML_ENCODING, as_declared
 from keras_transformer.corpus.language_labels import matching_language, subtags
-from keras_transformer.corpus.records import DatedRecord, Record, take_sample
-from keras_transformer.corpus.tmx_units import UnitParser
-from keras_transformer.corpus.xml_controls import without_controls
+from keras_transformer.corpus.records import DatedRecord, Record
+from keras_transformer.formats.lines import take_sample
+from keras_transformer.formats.tmx import Tmx
 
 _SAMPLE_UNITS = 1000
 _HOW_TO_CHOOSE = "Choose with --source-lang and --target-lang."
 
 
 def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
-    name = str(file.path)
-    parser = UnitParser(name)
-    units = parser.units(without_controls(as_declared(file, XML_ENCODING).blocks(), name))
+    name, memory = str(file.path), Tmx(file)
+    units = memory.units()
     if (first := next(units, None)) is None:
         return
     units = (unit for unit in chain([first], units) if unit.segments)
@@ -39,7 +37,7 @@ def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
     )
     wanted = [source_lang, target_lang]
     if source_lang is None or target_lang is None:
-        source_lang, target_lang = _complete(wanted, parser.source_language, present, name)
+        source_lang, target_lang = _complete(wanted, memory.source_language, present, name)
         notify(
             f"{name}: reading {listing([source_lang])} to {listing([target_lang])}.", logging.INFO
         )
@@ -62,7 +60,9 @@ def read_tmx(file: TextFile, choice: Choice) -> Iterator[Record]:
         # A unit may offer several translations into one language: the first is taken.
         source, target = (unit.segments[at[0]] if at else "" for at in found)
         if source or target:
-            yield DatedRecord(source, target, unit.line).of(max(unit.dates, default=""))
+            record = DatedRecord(source, target, unit.line)
+            record.date = max(unit.dates, default="")
+            yield record
     if not any_pair:
         raise InputError(
             f"{name} has no unit with both {listing([source_lang])} and {listing([target_lang])}: "

@@ -10,16 +10,10 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages, language_code
 from keras_transformer.common.messages import listing, reason_of
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus.declarations import (
-    XML_ENCODING,
-    as_declared,
-    fault_of_entity,
-    whole_text,
-)
-from keras_transformer.corpus.records import Record, tidy
+from keras_transformer.corpus.records import Record
+from keras_transformer.formats.lines import tidy
+from keras_transformer.formats.xml import CODES, XML_ENCODING, fault_of_entity
 
-# These hold the formatting codes of the original document, not its text.
-CODES = {"bpt", "ept", "it", "ph", "ut"}
 FOR_REVIEW = "mt:needs-review"  # XLIFF 2.0 leaves such a `subState` to each tool.
 
 
@@ -41,7 +35,7 @@ class Segment(NamedTuple):
 class Xliff:
     def __init__(self, file: TextFile) -> None:
         self.path = file.path
-        data = whole_text(as_declared(file, XML_ENCODING)).encode()
+        data = file.declared(XML_ENCODING).text().encode()
         self.tree = self._parsed(data, resolve_entities=False)
         if (declarations := self.tree.docinfo.internalDTD) is not None:
             for entity in declarations.iterentities():

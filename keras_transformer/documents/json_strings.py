@@ -9,7 +9,6 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import reason_of
 from keras_transformer.common.safe_json import check_nesting
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus.declarations import whole_text
 from keras_transformer.documents.document import Entry, Splices, entry_of_strings
 
 _STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
@@ -19,7 +18,7 @@ class JsonStrings:
     languages = (None, None)
 
     def __init__(self, file: TextFile) -> None:
-        self._splices = Splices(text := whole_text(file))
+        self._splices = Splices(text := file.text())
         try:
             check_nesting(text)
             json.loads(text, parse_int=str)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus.declarations import whole_text
 from keras_transformer.documents.document import Entry, Splices, entry_of_strings
 
 _TIMES = r"[ \t]*[\d:.,]+ *--> *[\d:.,]+"
@@ -25,7 +24,7 @@ class Subtitles:
     languages = (None, None)
 
     def __init__(self, file: TextFile) -> None:
-        self._splices = Splices(whole_text(file))
+        self._splices = Splices(file.text())
         if not _CUE.search(text := self._splices.text) and text.strip() not in ("", "WEBVTT"):
             raise InputError(f"{file.path} holds no subtitles: no line has a time code with -->.")
 

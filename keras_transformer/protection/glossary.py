@@ -1,6 +1,7 @@
 """A glossary: source terms, and the target terms that must stand for them."""
 
 import collections
+import contextlib
 import html
 import itertools
 import logging
@@ -46,7 +47,8 @@ class Glossary(Mapping[str, str]):
     def read(cls, path: str | os.PathLike[str], **options: Any) -> Self:
         """From any file of pairs. `options` are those of `Corpus`, such as `source_lang`."""
         records = Corpus(data=Path(path), **options).records()
-        rows = [(s, t, f"line {line}") for s, t, line in itertools.islice(records, MOST_TERMS + 1)]
+        with _telling_where_flags_go(path):
+            rows = [(s, t, f"line {n}") for s, t, n in itertools.islice(records, MOST_TERMS + 1)]
         # Such as a title, or a term that awaits its translation.
         if halves := [place for s, t, place in rows if bool(s.strip()) != bool(t.strip())]:
             logger.warning(
@@ -119,6 +121,28 @@ def as_glossary(source: GlossarySource, metadata: Mapping[str, Any], **options: 
         raise TypeError(f"A glossary is a mapping or a file. Received a {type(source).__name__}.")
     languages = {side: metadata.get(side) for side in ("source_lang", "target_lang")}
     return Glossary.read(source, **languages, **options)
+
+
+@contextlib.contextmanager
+def _telling_where_flags_go(path: str | os.PathLike[str]) -> Iterator[None]:
+    """The reader names the flags of a corpus, and no command applies those to its glossary."""
+    advice = (
+        f" For a glossary, give such flags to `corpus --unfiltered --data {path}` and use what "
+        "that prints. In Python, they are keywords of `Glossary.read`."
+    )
+
+    def advise(record: logging.LogRecord) -> bool:
+        record.msg += advice.replace("%", "%%") * (" --" in record.getMessage())
+        return True
+
+    reader = logging.getLogger("keras_transformer.text")
+    reader.addFilter(advise)
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error}{advice * (' --' in str(error))}") from None
+    finally:
+        reader.removeFilter(advise)
 
 
 def _check_count(count: int) -> None:

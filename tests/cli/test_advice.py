@@ -14,17 +14,19 @@ from pathlib import Path
 import pytest
 import typer
 
-from keras_transformer import export
+from keras_transformer import InputError, export
 from keras_transformer.training import TrainingConfig
+from keras_transformer.translator import Glossary
 from keras_transformer_cli.app import app
 
 COMMANDS = typer.main.get_command(app).commands
 FLAG = r"(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])"
 OTHER_COMMAND = r"`(?:keras-transformer )?([a-z]+) ([^`]*--[^`]*)`"
 # The demo reads only the files that it has just written, and `average` only settings.
-CORPUS_READER = r"keras_transformer\.(corpus|common\.(charsets|text_files)|training\.data)\b"
-# For a glossary, these commands add that the flags are those of `corpus`.
-GLOSSARY_READER = r"keras_transformer\.corpus\.(?!lines)"
+# `attention` and `import` read only JSON, whose reader gives advice of its own.
+CORPUS_READER = r"keras_transformer\.(corpus|formats|common\.text_files|training\.data)\b"
+# `Glossary.read` adds that the flags are those of `corpus`.
+GLOSSARY_READER = r"keras_transformer\.(corpus|formats\.(table|jsonl|tmx))\b"
 
 
 def flags_of(command):
@@ -143,6 +145,7 @@ def test_the_flags_in_a_commands_messages_are_its_own(command):
         if not module.endswith("server_files")  # Those are the server's.
         and not (command in ("demo", "average") and re.match(CORPUS_READER, module))
         and not (command in ("translate", "export") and re.match(GLOSSARY_READER, module))
+        and not (command in ("attention", "import") and module.endswith("text_files"))
         for flag in unknown_flags(command, text)
     } == set()
 
@@ -202,3 +205,19 @@ def test_the_advice_on_the_encoding_of_abbreviations_can_be_followed(
     (tmp_path / "words").write_text("ул стр", "cp1251")
     flags = ("--abbreviations", tmp_path / "words", "--encoding", "cp1251")
     assert cli("export", saved_translator, "--out", tmp_path, *flags).out == "['ул', 'стр']\n"
+
+
+def test_the_advice_on_the_encoding_of_a_glossary_can_be_followed(cli, tmp_path):
+    (terms := tmp_path / "terms.csv").write_text("source,target\nturtle,żółw\n", "cp1250")
+    with pytest.raises(InputError, match=r"line 2: .*--encoding") as refusal:
+        Glossary.read(terms)
+    ((command, arguments),) = re.findall(OTHER_COMMAND, str(refusal.value))
+    converted = tmp_path / "terms.jsonl"
+    converted.write_text(cli(command, *arguments.split(), "--encoding", "cp1250").out, "utf-8")
+    assert Glossary.read(converted) == Glossary.read(terms, encoding="cp1250") == {"turtle": "żółw"}
+
+
+def test_a_warning_about_a_glossary_says_where_its_flags_go(tmp_path, caplog):
+    (terms := tmp_path / "100%.tsv").write_text("it\tes\ncane\tperro\n")
+    Glossary.read(terms)
+    assert "--no-header. For a glossary, give such flags to `corpus" in caplog.text

@@ -15,10 +15,7 @@ SAVINGS = {
     "clean": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16-le-unmarked": lambda text: text.encode("utf-16-le"),
-    "utf-16-be-unmarked": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
-    "windows-1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "mixed-line-ends": lambda text: text.replace("\n", "\r\n", 2).encode(),
@@ -83,9 +80,21 @@ def test_aligned_files_keep_their_blank_lines_and_numbers(tmp_path):
     assert list(records) == [("a", "A", 1), ("", "", 2), ("", "C", 3), ("d", "D", 4)]
 
 
-def test_an_encoding_is_not_forced_on_the_side_that_is_utf8(tmp_path):
-    corpus = aligned(tmp_path, "Grüße\n", "Привет\n".encode("cp1251"), encoding="cp1251")
-    assert list(corpus) == [("Grüße", "Привет")]
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("form", DATA_FORMS)
+def test_a_data_file_in_another_encoding_needs_it_named(tmp_path, form, encoding):
+    name, render = DATA_FORMS[form]
+    path = write(tmp_path, name, render(PAIRS).encode(encoding))
+    with pytest.raises(InputError, match=r"line \d: .*--encoding"):
+        list(Corpus(data=path))
+    assert list(Corpus(data=path, source_lang="en", target_lang="de", encoding=encoding)) == PAIRS
+
+
+@pytest.mark.parametrize("source", ["Grüße", "Hello"])
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16-le"])
+def test_an_encoding_is_not_forced_on_the_side_that_is_utf8(tmp_path, source, encoding):
+    corpus = aligned(tmp_path, f"{source}\n", "Привет\n".encode(encoding), encoding=encoding)
+    assert list(corpus) == [(source, "Привет")]
 
 
 @pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")

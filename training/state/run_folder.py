@@ -14,8 +14,7 @@ import yaml
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import names_in, read_versioned, write_bytes, write_versioned
 from keras_transformer.common.languages import Languages
-from keras_transformer.common.safe_yaml import MAX_YAML_CHARACTERS, parse_yaml
-from keras_transformer.common.text_files import TextFile
+from keras_transformer.common.safe_yaml import parse_yaml, yaml_text
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import TrainingConfig, flat
 from keras_transformer.training.data.corpora import TrainingData
@@ -171,7 +170,7 @@ class RunFolder:
 
     def _stored(self) -> TrainingConfig:
         self.record()  # A newer format is named before its settings can confuse.
-        text = TextFile(self._config).text(MAX_YAML_CHARACTERS)
+        text = yaml_text(self._config)
         if self._is_cut_short(text):
             raise InputError(
                 f"{self._config} is {'cut short' if text.strip() else 'empty'}, so the run cannot "

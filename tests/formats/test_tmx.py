@@ -3,61 +3,13 @@ import pytest
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.text_files import BLOCK_BYTES
 from keras_transformer.corpus import Corpus
-from tests.corpus.forms import PAIRS, as_jsonl, as_tmx, write
+from tests.corpus.forms import PAIRS, as_tmx, write
 
 LANGUAGES = {"source_lang": "en", "target_lang": "de"}
-GOOD_LINE = '{"source": "a", "target": "b"}\n'
 
 
 def read(folder, content, **settings):
     return list(Corpus(data=write(folder, "corpus", content), **settings))
-
-
-@pytest.mark.parametrize(
-    ("keys", "settings"),
-    [
-        (("SRC", "Tgt"), {}),
-        (("source", "translation"), {}),
-        (("en-US", "DE"), LANGUAGES),
-        (("en", "de"), {"target_lang": "de"}),
-        (("q", "a"), {"source_column": "q", "target_column": "a"}),
-    ],
-)
-def test_json_keys_are_chosen_by_name_not_order(tmp_path, keys, settings):
-    objects = [{"id": 7, keys[1]: target, keys[0]: source} for source, target in PAIRS]
-    assert read(tmp_path, as_jsonl(objects, ensure_ascii=True), **settings) == PAIRS
-
-
-def test_json_keys_may_be_spelt_differently_from_line_to_line(tmp_path):
-    text = as_jsonl([{"en": "a", "de": "b"}, {"EN": "c", "de-AT": "d"}])
-    assert read(tmp_path, text, **LANGUAGES) == [("a", "b"), ("c", "d")]
-
-
-def test_json_numbers_stay_as_written_and_missing_values_are_empty(tmp_path):
-    text = '{"source": "a"}\n{"source": 1.50, "target": null}\n{"source": NaN, "target": 7}\n'
-    assert read(tmp_path, text) == [("a", ""), ("1.50", ""), ("", "7")]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ('{"translation": {"de": "a", "en": "b"}}', '"de", "en".*--source-lang'),
-        ('[{"source": "a", "target": "b"}]', "not JSON Lines"),
-        (GOOD_LINE + '{"source": "a", ', "line 2: not valid JSON"),
-        (GOOD_LINE + '["a", "b"]', "line 2: not a JSON object"),
-        (GOOD_LINE + '{"source": ["a"], "target": "b"}', 'line 2: .*"source" is not text'),
-        (GOOD_LINE + '{"source": "\\ud83d", "target": "b"}', "line 2: .*surrogate"),
-        (GOOD_LINE + '{"source": "a", "source": "b"}', "line 2: .*twice"),
-        pytest.param(GOOD_LINE + '{"source": ' + "[" * 100_000, "line 2: .*nested", id="deep"),
-    ],
-)
-def test_bad_json_lines_are_refused_with_the_cause(tmp_path, text, message):
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, text)
-
-
-def test_a_bad_json_line_is_skipped_on_request(tmp_path):
-    assert read(tmp_path, f"{GOOD_LINE}oops\n{GOOD_LINE}", skip_bad_rows=True) == [("a", "b")] * 2
 
 
 def test_tmx_takes_its_direction_from_its_header(tmp_path):
@@ -110,10 +62,6 @@ def test_references_are_mended_across_the_edge_of_a_block(tmp_path, shift):
     assert read(tmp_path, text.replace("@", padding)) == [(f"{padding} 😀", "b")]
 
 
-def test_a_control_character_in_json_lines_is_text(tmp_path):
-    assert read(tmp_path, '{"source": "a\tb", "target": "c\x0bd"}') == [("a\tb", "c\x0bd")]
-
-
 @pytest.mark.parametrize("settings", [{}, LANGUAGES])
 @pytest.mark.parametrize(
     ("text", "message"),
@@ -121,7 +69,6 @@ def test_a_control_character_in_json_lines_is_text(tmp_path):
         (as_tmx(PAIRS).replace("seg>", "note>"), "none of its units has a <seg>"),
         (as_tmx(PAIRS, ("", "")), "needs an xml:lang"),
         (as_tmx([("a",)]), 'only the language "en"|it has "en"'),
-        ('{"translation": {}}', '"translation" are empty'),
     ],
 )
 def test_a_file_that_lacks_a_part_is_told_which(tmp_path, text, message, settings):

@@ -14,14 +14,16 @@ def _aliases(levels, copies):
 BAD_YAML = {
     "syntax": ("a: 1\nb: [2\n", "line 3"),
     "key twice": ("a:\n  b: 1\n  b: 2\n", 'line 3: the key "b" is given twice'),
+    "key twice beside a merge": ("a: &a {b: 1}\nc: {<<: *a, d: 1, d: 2}", "given twice"),
     "python object": ("a: !!python/name:os.getcwd ''", "line 1: .*constructor"),
     "impossible date": ("a: 2025-13-01", "not valid YAML"),
     "wrong tag": ("a: !!bool maybe", "not valid YAML"),
-    "deep": ("[" * 200, "nested past the limit"),
+    "deep": ("[" * 65 + "]" * 65, "nested past the limit"),
+    "endless": ("[" * 100_000, "nested past the limit"),
     "deep by aliases": (_aliases(100, 1), "nested past the limit"),
     "wide by aliases": (_aliases(10, 9), "aliases expanded"),
     "long by aliases": (f"a: &a {'x' * 20_000}\nb: [{'*a, ' * 600}]", "aliases expanded"),
-    "cycle": ("a: &a [*a]", "contains it"),
+    "cycle": ("a: &a [*a]", "nested past the limit"),
     "long number": ("a: 1" + ":1" * 300, "number is past the limit"),
     "large": ("#" * 1_000_001, "larger than the limit"),
 }
@@ -59,3 +61,9 @@ def test_bad_json_is_refused_with_the_cause(tmp_path, case):
     text, message = BAD_JSON[case]
     with pytest.raises(InputError, match=rf"a\.json.*{message}"):
         read_json(write(tmp_path, "a.json", text))
+
+
+@pytest.mark.parametrize("read", [read_json, read_yaml])
+def test_settings_that_are_not_utf8_are_told_of_no_flag(tmp_path, read):
+    with pytest.raises(InputError, match=r"line 2: .* save it as UTF-8\.$"):
+        read(write(tmp_path, "settings", '{\n"a": "Tür"}'.encode("cp1252")))

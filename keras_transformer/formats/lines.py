@@ -1,20 +1,26 @@
-"""The lines of a text file or a stream, in whatever encoding and with whatever line ends."""
+"""Plain text: the lines of a file or a stream, with whatever line ends."""
 
 import io
 import os
-from collections.abc import Iterator
-from itertools import chain
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
-from keras_transformer.common.charsets import NAME_IT, decode
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import notify
-from keras_transformer.common.text_files import TextFile, read_blocks
-from keras_transformer.corpus.records import MAX_LINE_CHARACTERS, tidy
+from keras_transformer.common.text_files import TextFile, decode, read_blocks
 
-__all__ = ["read_lines"]
+T = TypeVar("T")
+BadRow = Callable[[int, str], None]  # Is told the line of a malformed row, and its fault.
 
+MAX_LINE_CHARACTERS = 1_000_000  # Also of a row and of a TMX unit.
+
+# Joined files leave byte-order marks, fixed-width exports NULs, and DOS an end-of-file mark.
+_PADDING = "\ufeff\x00\x1a"
+_RUN_OF_MARKS = re.compile(r"[^\w\s]{100}")
 # More than any file with line feeds has before its first one.
 _RETURNS_THAT_DECIDE = 1000
 
@@ -22,21 +28,15 @@ _RETURNS_THAT_DECIDE = 1000
 def read_lines(path: str | os.PathLike[str], *, encoding: str | None = None) -> Iterator[str]:
     """Yields every line of a plain or compressed file, blank ones too, as `Corpus` reads them.
 
-    Accents are composed and the space around each line is removed.
-
-    Args:
-        path: The file.
-        encoding: Its encoding, unless a byte-order mark gives that.
-
-    Raises:
-        InputError: The file is missing, damaged or not text, or a line is past the limit.
+    Accents are composed and the space around each line is removed. A byte-order mark outranks
+    `encoding`, and without either the file must be UTF-8.
     """
     return map(tidy, lines_of(TextFile(Path(path), encoding)))
 
 
 def arriving_lines(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[list[str]]:
     """Yields lines as soon as they have arrived. One past the limit is cut, and stays past it."""
-    for lines in _split(decode(read_blocks(stream, name), name, encoding, NAME_IT), name):
+    for lines in _split(decode(read_blocks(stream, name), name, encoding), name):
         yield [line if len(line) > MAX_LINE_CHARACTERS else tidy(line) for line in lines]
 
 
@@ -50,6 +50,26 @@ def lines_of(file: TextFile, *, any_line_end: bool = False) -> Iterator[str]:
                 f"{MAX_LINE_CHARACTERS:,} characters. Each line should hold one sentence or pair."
             )
         yield line
+
+
+def tidy(text: str) -> str:
+    """`text` with composed accents and nothing around it."""
+    text = text.strip().strip(_PADDING).strip()
+    # Composing takes quadratic time in a run of combining marks, which no language has.
+    if text.isascii() or (len(text) > 1000 and _RUN_OF_MARKS.search(text)):
+        return text
+    return unicodedata.normalize("NFC", text)
+
+
+def take_sample(items: Iterator[T], most: int, size: Callable[[T], int]) -> list[T]:
+    """The next items, but fewer of them if they are huge."""
+    sample, characters = [], 0
+    for item in islice(items, most):
+        sample.append(item)
+        characters += size(item)
+        if characters > 2 * MAX_LINE_CHARACTERS:
+            break
+    return sample
 
 
 def _split(blocks: Iterator[str], name: str, any_line_end: bool = False) -> Iterator[list[str]]:

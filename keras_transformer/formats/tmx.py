@@ -1,4 +1,4 @@
-"""TMX's XML to translation units, in flat memory and without fetching anything."""
+"""TMX, in which translation tools exchange their memories: its units, read in flat memory."""
 
 import html.entities
 import re
@@ -8,20 +8,19 @@ from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.messages import listing
-from keras_transformer.common.safe_json import MAX_NESTING
-from keras_transformer.corpus.declarations import MAX_ENTITY_CHARACTERS, fault_of_entity
-from keras_transformer.corpus.records import MAX_LINE_CHARACTERS, tidy
+from keras_transformer.common.messages import listing, notify
+from keras_transformer.common.safe_json import MAX_NESTING, TOO_DEEP
+from keras_transformer.common.text_files import TextFile
+from keras_transformer.formats import xml
+from keras_transformer.formats.lines import MAX_LINE_CHARACTERS, tidy
 
-_MAX_UNIT_SEGMENTS = 1_000
+_MAX_SEGMENTS = 1_000
 _TOO_LONG = f"a unit or tag is past the limit of {MAX_LINE_CHARACTERS:,} characters"
-# Entities can multiply what one piece holds, and all its units are held until it is parsed.
-# A piece runs on to the next tag or entity, so as not to cut a formatting code in two.
-_PIECE = re.compile(r".{1,2048}[^<&]*(?:&(?:lt|gt|amp|quot);[^<&]*)*+", re.DOTALL)
-# These hold the formatting codes of the original document, not its text.
-_CODE_ELEMENTS = {"bpt", "ept", "it", "ph", "ut"}
 _BREAK_CODE = re.compile(r"<br\b|\\(line|tab|par)\b", re.IGNORECASE)
-_INDENTATION = re.compile(r"\n[ \t]")
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_CDATA_OR_REFERENCE = r"(?s)<!\[CDATA\[.*?(?:\]\]>|\Z)|&#(?:x0*([0-9a-fA-F]{1,4})|0*([0-9]{1,5}));"
+# Word's line break, page break and hyphen that does not break. The others show as nothing.
+_MEANINGS = {"\x0b": " ", "\x0c": " ", "\x1e": "-"}
 
 
 class Unit(NamedTuple):
@@ -31,49 +30,46 @@ class Unit(NamedTuple):
     dates: list[str]
 
 
-class UnitParser:
-    """Drives expat itself: ElementTree loses line numbers, and bounds nothing."""
+class Tmx:
+    """Drives expat: ElementTree has no line numbers, and lxml's stream hides undefined entities."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, file: TextFile) -> None:
         self.source_language: str | None = None
-        self._name = name
+        self._file = file.declared(xml.XML_ENCODING)
         self._open: list[str] = []
         self._finished: list[Unit] = []
         self._unit, self._size, self._language = Unit(0, [], [], []), 0, ""
         self._segment: list[str] | None = None
         self._has_markup = False
         self._expat = expat.ParserCreate()
-        self._expat.buffer_text = True
+        self._expat.buffer_text = self._expat.specified_attributes = True
         # Each declared attribute is looked at again for every element, so it counts as much text.
-        self._expat.AttlistDeclHandler = lambda *_: self._grow(MAX_ENTITY_CHARACTERS)
-        self._expat.specified_attributes = True
+        self._expat.AttlistDeclHandler = lambda *_: self._grow(xml.MAX_ENTITY_CHARACTERS)
         self._expat.StartElementHandler = self._start
         self._expat.EndElementHandler = self._end
         self._expat.CharacterDataHandler = self._text
         self._expat.EntityDeclHandler = self._check_entity
         self._expat.SkippedEntityHandler = self._undeclared_entity
 
-    def units(self, blocks: Iterable[str]) -> Iterator[Unit]:
+    def units(self) -> Iterator[Unit]:
         unfinished = 0
-        try:
-            for piece in chain.from_iterable(map(_PIECE.findall, blocks)):
-                self._expat.Parse(piece)
-                unfinished = 0 if self._finished else unfinished + len(piece)
-                if unfinished > MAX_LINE_CHARACTERS:
-                    self._refuse(_TOO_LONG)
-                yield from self._finished
-                self._finished.clear()
-            self._expat.Parse("", True)
-        except expat.ExpatError as error:
-            self._refuse(f"the XML is damaged or cut short ({expat.ErrorString(error.code)})")
-        yield from self._finished
+        for block in chain(_without_controls(self._file.blocks(), str(self._file.path)), [None]):
+            try:
+                self._expat.Parse(block or "", block is None)
+            except expat.ExpatError as error:
+                self._refuse(f"the XML is damaged or cut short ({expat.ErrorString(error.code)})")
+            unfinished = 0 if self._finished else unfinished + len(block or "")
+            if unfinished > MAX_LINE_CHARACTERS:
+                self._refuse(_TOO_LONG)
+            yield from self._finished
+            self._finished.clear()
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2].lower()
         if not self._open and tag != "tmx":
             self._refuse(f"this is not TMX: its root element is {listing([tag])}")
         if len(self._open) == MAX_NESTING:
-            self._refuse(f"elements are nested past the limit of {MAX_NESTING} levels")
+            self._refuse(TOO_DEEP)
         self._open.append(tag)
         self._has_markup = self._segment is not None
         if self._has_markup:
@@ -99,17 +95,17 @@ class UnitParser:
                 self._finished.append(self._unit)
         elif tag == "seg":
             text, self._segment = "".join(self._segment), None
-            if self._has_markup or _INDENTATION.search(text):
+            if self._has_markup or "\n " in text or "\n\t" in text:
                 text = re.sub(r"[ \t\n]+", " ", text)
             self._unit.languages.append(self._language)
             self._unit.segments.append(tidy(text))
-            if len(self._unit.segments) > _MAX_UNIT_SEGMENTS:
-                self._refuse(f"a unit is past the limit of {_MAX_UNIT_SEGMENTS:,} segments")
+            if len(self._unit.segments) > _MAX_SEGMENTS:
+                self._refuse(f"a unit is past the limit of {_MAX_SEGMENTS:,} segments")
 
     def _text(self, text: str) -> None:
         if self._segment is not None:
             self._grow(len(text))
-            if _CODE_ELEMENTS.isdisjoint(self._open):
+            if xml.CODES.isdisjoint(self._open):
                 self._segment.append(text)
             elif _BREAK_CODE.search(text):
                 self._segment.append(" ")
@@ -120,7 +116,7 @@ class UnitParser:
             self._refuse(_TOO_LONG)
 
     def _check_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
-        if fault := fault_of_entity(name, value, is_parameter):
+        if fault := xml.fault_of_entity(name, value, is_parameter):
             self._refuse(fault)
 
     def _undeclared_entity(self, name: str, _: bool) -> None:
@@ -131,4 +127,32 @@ class UnitParser:
 
     def _refuse(self, problem: str) -> NoReturn:
         line = self._expat.CurrentLineNumber
-        raise InputError(f"{self._name}, line {line}: {problem}.") from None
+        raise InputError(f"{self._file.path}, line {line}: {problem}.") from None
+
+
+def _without_controls(blocks: Iterable[str], name: str) -> Iterator[str]:
+    """The same XML, without the characters that it forbids and that word processors leave in it."""
+    line, held, has_warned = 1, "", False
+    for block in chain(blocks, [""]):
+        text = held + block
+        # The end of a block may cut a reference in two.
+        cut = re.search(r"&[&#;\w]*\Z", text[-40:]) if block else None
+        held = cut[0] if cut else ""
+        text = re.sub(_CDATA_OR_REFERENCE, _spelt_out_if_forbidden, text.removesuffix(held))
+        # The way through UTF-16 joins the two halves of an emoji.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        if not has_warned and (first := _FORBIDDEN.search(text)):
+            place, has_warned = line + text.count("\n", 0, first.start()), True
+            notify(
+                f"{name}, line {place}: XML forbids the character U+{ord(first[0]):04X}. Such "
+                "characters are left out, or read as the space or hyphen that they stand for."
+            )
+        if has_warned:
+            text = _FORBIDDEN.sub(lambda match: _MEANINGS.get(match[0], ""), text)
+        line += text.count("\n")
+        yield text
+
+
+def _spelt_out_if_forbidden(match: re.Match[str]) -> str:
+    character = chr(int(match[1], 16)) if match[1] else chr(int(match[2])) if match[2] else ""
+    return character if _FORBIDDEN.match(character) else match[0]

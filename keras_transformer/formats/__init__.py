@@ -1,0 +1,3 @@
+"""A module for each format, which alone knows its syntax. None is public."""
+
+__all__ = ["jsonl", "lines", "table", "tmx", "xml"]
