@@ -1,13 +1,12 @@
 """The input and output of `translate`: one line out for each line in, in bounded memory."""
 
-import gzip
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 # Closes a chunk early, so that a run of huge lines is not held all at once.
 _CHUNK_CHARACTERS = 4_000_000
@@ -96,7 +95,7 @@ def _regular_file_status(stream: BinaryIO) -> os.stat_result | None:
 @contextmanager
 def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iterator[BinaryIO]:
     from keras_transformer.common.errors import InputError, naming
-    from keras_transformer.common.files import replacing
+    from keras_transformer.common.files import open_packed, replacing
 
     if path is not None and str(path) in ("-", "/dev/stdout"):
         path = None
@@ -124,9 +123,5 @@ def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iter
     elif not os.access(path.resolve().parent, os.W_OK) or (status and not os.access(path, os.W_OK)):
         raise InputError(f"{path} cannot be written: permission denied.")
     else:
-        with replacing(path.resolve()) as partial, partial.open("wb") as stream:
-            if path.suffix.lower() != ".gz":
-                yield stream
-                return
-            with gzip.GzipFile(path.name, "wb", fileobj=stream) as packed:
-                yield cast(BinaryIO, packed)
+        with replacing(path.resolve()) as partial, open_packed(partial, path) as stream:
+            yield stream

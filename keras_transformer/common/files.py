@@ -7,7 +7,9 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+from xopen import xopen
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.safe_json import read_json
@@ -36,6 +38,14 @@ def replacing(path: Path) -> Iterator[Path]:
         if partial.is_dir():
             shutil.rmtree(partial)
         partial.unlink(missing_ok=True)
+
+
+def open_packed(partial: Path, path: Path) -> BinaryIO:
+    """Opens `partial` for writing, with the compression that the name of `path` asks for."""
+    suffix = path.suffix.lower()[1:]
+    if suffix not in ("gz", "bz2", "xz", "zst"):
+        return partial.open("wb")
+    return xopen(partial, "wb", threads=0, format=suffix)
 
 
 def names_in(folder: Path) -> list[str]:

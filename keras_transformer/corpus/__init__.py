@@ -1,7 +1,6 @@
 """Reading parallel text as people have it."""
 
 from keras_transformer.common.text_files import open_file
-from keras_transformer.corpus import gettext_files, xliff
 from keras_transformer.corpus.corpus import Corpus
 from keras_transformer.corpus.language_labels import matching_language
 from keras_transformer.corpus.records import Record
@@ -18,9 +17,7 @@ __all__ = [
     "ScreeningReport",
     "arriving_lines",
     "describe_pairs",
-    "gettext_files",
     "matching_language",
     "open_file",
     "read_lines",
-    "xliff",
 ]

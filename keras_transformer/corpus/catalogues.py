@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from keras_transformer.common.languages import check_direction, language_code
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus import gettext_files
 from keras_transformer.corpus.columns import Choice
 from keras_transformer.corpus.records import Record
-from keras_transformer.corpus.xliff import Xliff
+from keras_transformer.formats import gettext_files
+from keras_transformer.formats.xliff import Xliff
 
 
 def read_catalogue(file: TextFile, kind: str, choice: Choice) -> Iterator[Record]:
@@ -25,7 +25,7 @@ def read_catalogue(file: TextFile, kind: str, choice: Choice) -> Iterator[Record
     )
     is_backwards = (source and source == own_target) or (target and target == own_source)
     if is_backwards and source != target and own_source != own_target:
-        stated, records = stated[::-1], (Record(t, s, line) for s, t, line in records)
+        stated, records = stated[::-1], ((t, s, line) for s, t, line in records)
     check_direction(file.path, stated, choice.languages, "the direction asked for")
     choice.labels[:] = stated
-    yield from records
+    yield from map(Record._make, records)

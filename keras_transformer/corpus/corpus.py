@@ -14,12 +14,12 @@ from keras_transformer.common.text_files import TextFile, codec_name
 from keras_transformer.corpus.aligned import read_aligned
 from keras_transformer.corpus.catalogues import read_catalogue
 from keras_transformer.corpus.columns import Choice
-from keras_transformer.corpus.gettext_files import MO_STARTS
 from keras_transformer.corpus.jsonl import read_jsonl
 from keras_transformer.corpus.language_labels import major_language
 from keras_transformer.corpus.records import Drops, Record
 from keras_transformer.corpus.table import read_table, row_of_names
 from keras_transformer.corpus.tmx import read_tmx
+from keras_transformer.formats.gettext_files import MO_STARTS
 from keras_transformer.formats.table import read_rows
 
 Format = Literal["tsv", "csv", "jsonl", "tmx", "po", "mo", "xliff"]

@@ -5,19 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from xopen import xopen
-
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import replacing
+from keras_transformer.common.files import open_packed, replacing
 from keras_transformer.common.languages import Languages, check_direction
 from keras_transformer.common.progress import Progress
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.documents.document import Document, Entry, Untranslatable
-from keras_transformer.documents.json_strings import JsonStrings
 from keras_transformer.documents.overwriting import check_replaceable, check_unchanged, content_of
-from keras_transformer.documents.po import Po
-from keras_transformer.documents.subtitles import Subtitles
-from keras_transformer.documents.xliff import XliffDocument
+from keras_transformer.formats.document import Document, Entry, Untranslatable
+from keras_transformer.formats.json_strings import JsonStrings
+from keras_transformer.formats.po import Po
+from keras_transformer.formats.subtitles import Subtitles
+from keras_transformer.formats.xliff_targets import XliffDocument
 
 # From texts, and whether they are markup, each one's translation and status.
 Translate: TypeAlias = Callable[[list[str], bool], list[tuple[str, str]]]
@@ -83,7 +81,7 @@ def translate_document(
     finally:
         progress.bar.stop()
     with replacing(output.resolve()) as partial:
-        with xopen(partial, "wb", threads=0) as stream:
+        with open_packed(partial, output) as stream:
             stream.write(document.as_bytes())
         check_unchanged(output, before)
     return Report(len(entries) - len(left), left)

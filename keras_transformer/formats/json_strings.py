@@ -9,7 +9,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import reason_of
 from keras_transformer.common.safe_json import check_nesting
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.documents.document import Entry, Splices, entry_of_strings
+from keras_transformer.formats.document import Entry, Splices, entry_of_strings
 
 _STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
 

@@ -14,7 +14,6 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages
 from keras_transformer.common.messages import reason_of
 from keras_transformer.common.text_files import MAX_WHOLE_CHARACTERS, TextFile
-from keras_transformer.corpus.records import Record
 from keras_transformer.formats.lines import tidy
 
 PO_ENCODING = rb'"Content-Type:[^"]*charset=(?!(?i:charset|ascii))([\w.-]+)'
@@ -54,7 +53,7 @@ def languages_of_catalogue(catalogue: Any) -> Languages:
     return source or None, target.partition("@")[0] or None
 
 
-def records_of_catalogue(catalogue: Any) -> Iterator[Record]:
+def records_of_catalogue(catalogue: Any) -> Iterator[tuple[str, str, int]]:
     """A plural entry gives two. An MO file has no lines, so its entries are counted."""
     for number, entry in enumerate(catalogue, 1):
         if entry.obsolete or getattr(entry, "fuzzy", False):
@@ -65,7 +64,7 @@ def records_of_catalogue(catalogue: Any) -> Iterator[Record]:
             pairs = [(entry.msgid, singular), (entry.msgid_plural, plural)]
         for source, target in pairs:
             if source and target:
-                yield Record(tidy(source), tidy(target), getattr(entry, "linenum", number) or 1)
+                yield tidy(source), tidy(target), getattr(entry, "linenum", number) or 1
 
 
 def form_for(catalogue: Any, count: int) -> int:

@@ -10,7 +10,6 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages, language_code
 from keras_transformer.common.messages import listing, reason_of
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus.records import Record
 from keras_transformer.formats.lines import tidy
 from keras_transformer.formats.xml import CODES, XML_ENCODING, fault_of_entity
 
@@ -75,7 +74,7 @@ class Xliff:
             if sources and next(filter(None, wishes), "yes") != "no":
                 yield Segment(holder, sources[-1], holder.find("{*}target"))
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[tuple[str, str, int]]:
         """Those whose translation awaits no work or review."""
         for segment in self.segments():
             is_open = segment.state in ("new", "initial") or "needs-" in segment.state
@@ -84,7 +83,7 @@ class Xliff:
                 and not is_open
                 and (target := tidy(words_of(segment.target)))
             ):
-                yield Record(tidy(words_of(segment.source)), target, segment.holder.sourceline)
+                yield tidy(words_of(segment.source)), target, segment.holder.sourceline
 
     def _parsed(self, data: bytes, resolve_entities: Any) -> Any:
         parser = etree.XMLParser(

@@ -10,8 +10,8 @@ from lxml import etree
 
 from keras_transformer.common.languages import standard_tag
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus import xliff
-from keras_transformer.documents.document import Entry, Untranslatable
+from keras_transformer.formats import xliff
+from keras_transformer.formats.document import Entry, Untranslatable
 
 _REVIEWED = ("reviewed", "signed-off", "final")
 _ENCLOSING = ("g", "pc", "mrk")

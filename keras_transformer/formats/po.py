@@ -12,8 +12,8 @@ from babel.messages.plurals import get_plural
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import standard_tag
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.corpus import gettext_files
-from keras_transformer.documents.document import Entry, Splices, Untranslatable, entry_of_strings
+from keras_transformer.formats import gettext_files
+from keras_transformer.formats.document import Entry, Splices, Untranslatable, entry_of_strings
 
 _TRANSLATIONS = re.compile(r'^[ \t]*msgstr\b.*"(?:\s*(?:msgstr\[|").*")*', re.MULTILINE)
 _FLAGS_OR_THEIR_PLACE = re.compile(r"^[ \t]*(?:(#,)|#\||msgctxt\b|msgid\b)", re.MULTILINE)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.documents.document import Entry, Splices, entry_of_strings
+from keras_transformer.formats.document import Entry, Splices, entry_of_strings
 
 _TIMES = r"[ \t]*[\d:.,]+ *--> *[\d:.,]+"
 # Its text ends at a blank line or, where that was left out, at the next cue.
