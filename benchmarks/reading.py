@@ -1,4 +1,4 @@
-"""CPU time and peak memory of reading and screening a corpus, at Multi30k's size and ten times.
+"""CPU time and peak memory of reading and screening a corpus, at Multi30k's size and four times.
 
 Run from the repository's root: python benchmarks/reading.py
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from keras_transformer.corpus import Corpus, Screening
 
-SIZES = (29_000, 290_000)
+SIZES = (29_000, 116_000)
 REPEATS = 3
 
 

@@ -137,3 +137,15 @@ def test_settings_round_trip_as_fields_of_a_configuration():
     for section in saved:
         with pytest.raises(pydantic.ValidationError, match="typo"):
             Config.model_validate({**saved, section: {**saved[section], "typo": 1}})
+
+
+@pytest.mark.parametrize(
+    ("charset", "told"), [("windows-1250", None), ("UTF-8", "cp1250"), ("CHARSET", "cp1250")]
+)
+def test_a_polish_catalogue_is_read_rightly_or_not_at_all(tmp_path, charset, told):
+    header = f'msgid ""\nmsgstr "Content-Type: text/plain; charset={charset}\\n"\n\n'
+    path = write(tmp_path, "pl.po", f'{header}msgid "Turtle"\nmsgstr "Żółw"\n'.encode("cp1250"))
+    assert list(Corpus(data=path, encoding=told)) == [("Turtle", "Żółw")]
+    if told:
+        with pytest.raises(InputError, match=r"line 5: .*--encoding"):
+            list(Corpus(data=path))
