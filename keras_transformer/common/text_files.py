@@ -69,8 +69,6 @@ class TextFile:
         return next(self.byte_blocks(), b"")
 
     def blocks(self, advice: str = _NAME_IT) -> Iterator[str]:
-        if self.encoding and codec_name(self.encoding) != "utf-8" and self.is_utf8():
-            notify(f"{self.path} is read as {self.encoding}, although it is valid UTF-8.")
         return decode(self.byte_blocks(), str(self.path), self.encoding, advice)
 
     def text(self, most: int = MAX_WHOLE_CHARACTERS, advice: str = _NAME_IT) -> str:
@@ -125,6 +123,9 @@ def decode(
     is_wide = encoding.startswith(("utf-16", "utf-32"))
     if not is_wide and b"\0" in head and len(_CONTROL_BYTE.findall(head)) > 2 + len(head) // 50:
         raise InputError(f"{name}, line 1: this is a binary file. If it is UTF-16, {advice}.")
+    lines = b"" if encoding.startswith("utf") else head.rpartition(b"\n")[0] or head
+    if not lines.isascii() and lines.decode(errors="ignore").encode() == lines:
+        notify(f"{name} is read as {encoding}, although it starts as valid UTF-8.")
     try:
         for text in codecs.iterdecode(chain([head], blocks), encoding):
             line += text.count("\n") or text.count("\r")

@@ -40,11 +40,12 @@ def read(folder, content, **settings):
         ("狗在跑。", "gb18030"),
     ],
 )
-def test_old_encodings_are_refused_by_line_and_read_when_named(tmp_path, line, encoding):
+def test_old_encodings_are_refused_by_line_and_read_when_named(tmp_path, caplog, line, encoding):
     data = f"plain\n{line}\n".encode(encoding)
     with pytest.raises(InputError, match=r"line 2: .*--encoding"):
         read(tmp_path, data)
     assert read(tmp_path, data, encoding=encoding) == ["plain", line]
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
@@ -94,7 +95,7 @@ def test_a_false_declaration_is_refused(tmp_path, declared, saved, message):
 
 def test_a_named_encoding_is_obeyed_where_utf8_would_fit_too(tmp_path, caplog):
     assert read(tmp_path, "学习".encode("gb18030"), encoding="gb18030") == ["学习"]
-    assert "although it is valid UTF-8" in caplog.text
+    assert "although it starts as valid UTF-8" in caplog.text
 
 
 @pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16", "utf-32"])
