@@ -10,10 +10,9 @@ import tensorflow as tf
 from pydantic import Field
 
 from keras_transformer.common.settings import Settings
-from keras_transformer.decoding import arguments
-from keras_transformer.engine import map_in_batches
+from keras_transformer.decoding import TokenRules, arguments
+from keras_transformer.engine import Batching, Generator
 from keras_transformer.export.user_functions import (
-    resources_of,
     traced_postprocess,
     traced_preprocess,
 )
@@ -39,13 +38,10 @@ class BareSettings(Settings):
     beam_size: int = 4
     length_penalty: float = 0.6
     banned_ids: tuple[int, ...] = ()
-    stopping: Literal["exact", "early"] = "exact"
+    stopping: Literal["exact", "early"] = "early"
     max_tokens: int = Field(default=256, ge=1, le=_MOST)
     max_characters: int = Field(default=10_000, ge=1, le=_MOST)
     tokens_per_batch: int = Field(default=2048, ge=1, le=_MOST)
-
-    def of_the_search(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"max_tokens", "max_characters", "tokens_per_batch"})
 
 
 class BareGraph:
@@ -58,8 +54,19 @@ class BareGraph:
         preprocess: Callable[..., Any] | None = None,
         postprocess: Callable[..., Any] | None = None,
     ) -> None:
-        self.model, self.settings = model, settings
-        positions = model.target_embedding.position_encoding.max_length or 2 * _MOST
+        self.architecture, self.settings = model.architecture, settings
+        self._generator = Generator(
+            model,
+            TokenRules(
+                start_id=settings.start_id, end_id=settings.end_id, banned_ids=settings.banned_ids
+            ),
+            beam_size=settings.beam_size,
+            length_penalty=settings.length_penalty,
+            stopping=settings.stopping,
+            batching=Batching(settings.tokens_per_batch),
+            is_fixed=True,
+        )
+        positions = self.architecture.most_positions
         self.max_tokens = min(settings.max_tokens, positions)
         # Fixed, since the server cannot join the parts of a request whose widths differ.
         self.width = min(
@@ -67,24 +74,26 @@ class BareGraph:
         )
         self.preprocess: Any = None
         self.postprocess: Any = None
-        self.resources: list[Any] = []
         self.input = tf.TensorSpec([None, None], tf.int32, "source")
         if preprocess is not None:
             self.preprocess = traced_preprocess(preprocess)
-            self.resources += resources_of(self.preprocess)
             self.input = tf.TensorSpec([None], tf.string, "text")
         if postprocess is not None:
-            vocab_size = model.target_embedding.vocab_size
+            vocab_size = self.architecture.output_size
             self.postprocess = traced_postprocess(postprocess, vocab_size, self.width)
-            self.resources += resources_of(self.postprocess)
         self.signature = tf.function(self._serve, autograph=False).get_concrete_function(self.input)
 
     def admit(self, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The source's ids with the rows that are refused made empty, and which those are."""
         source, refused = self._encode(rows) if self.preprocess else (rows, False)
-        known = (source >= 0) & (source < self.model.source_embedding.vocab_size)
+        known = (source >= 0) & (source < self.architecture.vocab_size)
         refused |= ~tf.reduce_all(known, axis=1) | (arguments.extents(source) > self.max_tokens)
         return tf.where(refused[:, None], 0, tf.cast(source, tf.int32)), refused
+
+    def search(self, source: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each row's best ids, and their score."""
+        found = self._generator(source, self.settings.max_length)
+        return found.ids[:, 0], found.scores[:, 0]
 
     def _encode(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         cap = self.settings.max_characters
@@ -94,17 +103,15 @@ class BareGraph:
 
     def _serve(self, rows: tf.Tensor) -> dict[str, tf.Tensor]:
         source, refused = self.admit(rows)
-        lengths = arguments.extents(source)
-
-        def search(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            found = self.model.generate(tf.gather(source, rows), **self.settings.of_the_search())
-            ids = found.ids[:, 0]
-            return tf.pad(ids, [[0, 0], [0, self.width - tf.shape(ids)[1]]]), found.scores[:, 0]
-
-        blank = tf.zeros((tf.size(lengths), self.width), tf.int32), tf.zeros([tf.size(lengths)])
-        ids, scores = map_in_batches(search, lengths, self.settings.tokens_per_batch, blank)
+        ids, scores = self.search(source)
+        ids = tf.ensure_shape(
+            tf.pad(ids, [[0, 0], [0, self.width - tf.shape(ids)[1]]]), (None, self.width)
+        )
         scores = tf.where(tf.math.is_finite(scores) & ~refused, scores, NO_SCORE)
         if self.postprocess is None:
             return {"ids": ids, "score": scores}
         translations = valid_utf8(self.postprocess(ids))
-        return {"translation": tf.where(lengths > 0, translations, ""), "score": scores}
+        return {
+            "translation": tf.where(arguments.extents(source) > 0, translations, ""),
+            "score": scores,
+        }

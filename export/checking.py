@@ -73,13 +73,13 @@ def check_export(folder: Path, translator: Translator, graph: TranslationGraph) 
 def sample_rows(graph: BareGraph) -> list[Any]:
     """A request that reaches the search of a bare model's export."""
     if graph.preprocess is None:
-        last_id = graph.model.source_embedding.vocab_size - 1
+        last_id = graph.architecture.vocab_size - 1
         ids = np.tril(np.arange(16).reshape(4, 4) % last_id + 1)
         return ids[::-1, : graph.max_tokens].tolist()
     if graph.admit(tf.constant(_TEXTS))[1].numpy().all():
         raise InputError(
             f"The export would refuse even {_TEXTS[-1]!r}. The model takes up to "
-            f"{graph.max_tokens} ids from 0 to {graph.model.source_embedding.vocab_size - 1}, and "
+            f"{graph.max_tokens} ids from 0 to {graph.architecture.vocab_size - 1}, and "
             f"`preprocess` gives {graph.preprocess(tf.constant(_TEXTS[-1:])).numpy()[0]}."
         )
     return _TEXTS
@@ -94,7 +94,7 @@ def check_bare_export(folder: Path, model: Transformer, graph: BareGraph) -> dic
 
     source, _ = graph.admit(tf.constant(rows))
     source = source[tf.reduce_any(source != 0, axis=1)]
-    found = graph.model.generate(source, **settings.of_the_search())
+    found, scores = graph.search(source)
     live_scores = [
         _live_score(
             model,
@@ -102,9 +102,9 @@ def check_bare_export(folder: Path, model: Transformer, graph: BareGraph) -> dic
             [settings.start_id, *np.trim_zeros(ids, "b"), settings.end_id],
             settings.length_penalty,
         )
-        for row, ids in zip(source.numpy(), found.ids[:, 0].numpy(), strict=True)
+        for row, ids in zip(source.numpy(), found.numpy(), strict=True)
     ]
-    _check_scores(found.scores[:, 0].numpy(), live_scores, _noise_of(model))
+    _check_scores(scores.numpy(), live_scores, _noise_of(model))
     return _rest_sample(rows, served)
 
 

@@ -8,11 +8,12 @@ from typing import Any, Literal
 import keras
 import numpy as np
 
-from keras_transformer.common.activations import gelu_tanh
+from keras_transformer.architecture import STACKS, Architecture, Stack
+from keras_transformer.common.activations import gelu_tanh, get_activation
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import new_folder
-from keras_transformer.layers import FeedForward, MultiHeadAttention, PositionalEmbedding
-from keras_transformer.model import Transformer, plain_copy
+from keras_transformer.layers.positions import sinusoids
+from keras_transformer.model import Transformer
 from keras_transformer.text.vocabulary import Vocabulary
 from keras_transformer.translator import Translator, storage
 
@@ -28,7 +29,6 @@ _ACTIVATIONS = {
     keras.activations.tanh: "Tanh",
     keras.activations.sigmoid: "Sigmoid",
 }
-_Linear = list[np.ndarray]  # A kernel, and its bias if it has one.
 _LEAST_POSITIONS = 1024  # CTranslate2's default `max_input_length`.
 
 
@@ -47,7 +47,7 @@ def export_ctranslate2(
     """
     if quantize not in (None, "int8"):
         raise InputError(f"The only quantisation is 'int8'. Received {quantize!r}.")
-    _check_architecture(translator.model)
+    _check_architecture(translator.model.architecture)
     with new_folder(Path(out)) as folder:
         spec = _specification(translator)
         spec.validate()
@@ -61,16 +61,14 @@ def export_ctranslate2(
     return Path(out)
 
 
-def _check_architecture(model: Transformer) -> None:
-    block = model.encoder.blocks[0]
-    key_dim, value_dim = block.self_attention.key_dim, block.self_attention.value_dim
+def _check_architecture(model: Architecture) -> None:
     faults = []
-    if block.causal:
+    if model.causal_encoder:
         faults.append("causal_encoder=True")
-    if key_dim != value_dim:
-        faults.append(f"value_dim={value_dim} beside key_dim={key_dim}")
-    if block.activation not in _ACTIVATIONS:
-        name = getattr(block.activation, "__name__", block.activation)
+    if model.d_k != model.d_v:
+        faults.append(f"value_dim={model.d_v} beside key_dim={model.d_k}")
+    if (activation := get_activation(model.activation)) not in _ACTIVATIONS:
+        name = getattr(activation, "__name__", activation)
         known = ", ".join(activation.__name__ for activation in _ACTIVATIONS)
         faults.append(f"activation={name!r} (it has {known})")
     if faults:
@@ -87,123 +85,126 @@ def _specification(translator: Translator) -> Any:
             "This export needs CTranslate2: pip install 'keras-transformer-nmt[ctranslate2]'"
         ) from error
 
-    model = plain_copy(translator.model)
-    tokenizer, settings = translator.tokenizer, translator.settings
-    block = model.encoder.blocks[0]
+    model, tokenizer = translator.model.architecture, translator.tokenizer
     options = {
-        "num_heads": block.num_heads,
-        "head_dim": block.self_attention.key_dim,
-        "pre_norm": block.norm_first,
-        "activation": specs.Activation[_ACTIVATIONS[block.activation]],
-        "ffn_glu": block.gated,
-        "rms_norm": block.norm == "rms",
-        "relative_attention_bias": block.position_scheme == "relative",
+        "num_heads": model.num_heads,
+        "head_dim": model.d_k,
+        "pre_norm": model.norm_first,
+        "activation": specs.Activation[_ACTIVATIONS[get_activation(model.activation)]],
+        "ffn_glu": model.gated,
+        "rms_norm": model.norm == "rms",
+        "relative_attention_bias": model.position_scheme == "relative",
     }
-    if block.position_scheme == "rotary":
+    if model.position_scheme == "rotary":
         options |= {
-            "rotary_dim": block.self_attention.key_dim,
-            "rotary_base": block.rotary_base,
-            "rotary_interleave": block.rotary_layout == "interleaved",
+            "rotary_dim": model.d_k,
+            "rotary_base": model.rotary_base,
+            "rotary_interleave": model.rotary_layout == "interleaved",
         }
-    encoder = specs.TransformerEncoderSpec(model.encoder.num_layers, **options)
-    decoder = specs.TransformerDecoderSpec(model.decoder.num_layers, **options)
-    positions = max(settings.max_tokens + settings.extra_length + 1, _LEAST_POSITIONS)
-    _set_stack(encoder, model.encoder, model.source_embedding, positions)
-    _set_stack(decoder, model.decoder, model.target_embedding, positions)
-    encoder.embeddings[0].weight = _array(model.source_embedding.embeddings)
-    decoder.embeddings.weight = _array(model.target_embedding.embeddings)
-    decoder.projection.weight = _array(model.logits.matrix)
-    if model.logits.use_bias:
-        decoder.projection.bias = _array(model.logits.bias)
+    spec = specs.TransformerSpec(
+        specs.TransformerEncoderSpec(model.depth("encoder"), **options),
+        specs.TransformerDecoderSpec(model.depth("decoder"), **options),
+    )
+    longest = translator.settings.max_tokens + translator.settings.extra_length + 1
+    _Filler(translator.model, max(longest, _LEAST_POSITIONS)).fill(spec)
 
-    spec = specs.TransformerSpec(encoder, decoder)
-    spec.register_source_vocabulary(_pieces(tokenizer.source, model.source_embedding))
-    spec.register_target_vocabulary(_pieces(tokenizer.target, model.target_embedding))
     target = tokenizer.target
+    spec.register_source_vocabulary(_pieces(tokenizer.source, model.vocab_size))
+    spec.register_target_vocabulary(_pieces(target, model.output_size))
     spec.config.bos_token = spec.config.decoder_start_token = target.pieces[target.start_id]
     spec.config.eos_token = target.pieces[target.end_id]
     spec.config.unk_token = target.pieces[target.unknown_id]
     spec.config.add_source_eos = True
-    spec.config.layer_norm_epsilon = block.norm_epsilon
+    spec.config.layer_norm_epsilon = model.norm_epsilon
     return spec
 
 
-def _pieces(vocabulary: Vocabulary, embedding: PositionalEmbedding) -> list[str]:
+def _pieces(vocabulary: Vocabulary, size: int) -> list[str]:
     """A model may have more ids than its tokenizer, and CTranslate2 wants a name for each."""
-    unused = range(len(vocabulary), embedding.vocab_size)
-    return [*vocabulary.pieces, *(f"<unused {i}>" for i in unused)]
+    return [*vocabulary.pieces, *(f"<unused {i}>" for i in range(len(vocabulary), size))]
 
 
-def _set_stack(spec: Any, stack: Any, embedding: PositionalEmbedding, positions: int) -> None:
-    spec.scale_embeddings = embedding.scale
-    if hasattr(spec, "position_encodings"):
-        # CTranslate2's own sinusoids are not the paper's, so it gets a table of them.
-        encoding = embedding.position_encoding
-        zeros = keras.ops.zeros((1, encoding.max_length or positions, embedding.d_model))
-        is_absolute = stack.blocks[0].position_scheme is None
-        spec.position_encodings.encodings = _array(encoding(zeros) if is_absolute else zeros)[0]
-    if stack.blocks[0].norm_first:
-        _set_norm(spec.layer_norm, stack.final_norm)
-    for layer, block in zip(spec.layer, stack.blocks, strict=True):
-        _set_attention(layer.self_attention, block.self_attention, block.self_attention_residual)
-        if block.position_scheme == "relative":
-            layer.self_attention.relative_attention_bias = _array(stack.relative_bias.table)
-            distance = np.int32(block.relative_max_distance)
-            layer.self_attention.relative_attention_max_distance = distance
-        if hasattr(layer, "attention"):
-            _set_attention(layer.attention, block.memory_attention, block.memory_attention_residual)
-        _set_feed_forward(layer.ffn, block.feed_forward)
-        _set_norm(layer.ffn.layer_norm, block.feed_forward_residual.norm)
+class _Filler:
+    """Puts a model's named weights in their places in CTranslate2's specification."""
 
+    def __init__(self, model: Transformer, positions: int) -> None:
+        self._model, self._weights = model.architecture, model.named_weights()
+        self._positions = positions
 
-def _set_attention(spec: Any, attention: MultiHeadAttention, residual: keras.Layer) -> None:
-    def into_heads(projection: keras.Layer) -> _Linear:
-        """A head that a group shares is repeated for each of its members."""
-        return [
-            np.repeat(weight, attention.num_heads // weight.shape[-2], axis=-2).reshape(
-                *weight.shape[:-2], -1
-            )
-            for weight in _weights(projection)
-        ]
+    def fill(self, spec: Any) -> None:
+        model = self._model
+        spec.encoder.embeddings[0].weight = self._array(f"{model.embedding('encoder')}/table")
+        spec.decoder.embeddings.weight = self._array(f"{model.embedding('decoder')}/table")
+        spec.decoder.projection.weight = self._array(model.output_table)
+        if model.output_bias:
+            spec.decoder.projection.bias = self._array("output/bias")
+        for stack in STACKS:
+            self._stack(getattr(spec, stack), stack)
 
-    query, key, value = (
-        into_heads(getattr(attention, f"{name}_projection")) for name in ("query", "key", "value")
-    )
-    groups = [[query, key, value]] if len(spec.linear) == 2 else [[query], [key, value]]
-    for linear, group in zip(
-        spec.linear, [*groups, [_weights(attention.output_projection)]], strict=True
-    ):
-        _set_linear(linear, *group)
-    spec.queries_scale = float(attention.attention_scale)
-    _set_norm(spec.layer_norm, residual.norm)
+    def _stack(self, spec: Any, stack: Stack) -> None:
+        model = self._model
+        spec.scale_embeddings = model.scale_embeddings
+        if hasattr(spec, "position_encodings"):
+            spec.position_encodings.encodings = self._position_table(stack)
+        if model.norm_first:
+            self._norm(spec.layer_norm, stack)
+        for number, layer in enumerate(spec.layer):
+            name, within = f"{stack}/{number}", layer.self_attention
+            self._attention(within, f"{name}/self_attention", ["query", "key", "value"])
+            if model.position_scheme == "relative":
+                within.relative_attention_bias = self._array(f"{stack}/relative_bias")
+                within.relative_attention_max_distance = np.int32(model.relative_max_distance)
+            if stack == "decoder":
+                across = f"{name}/cross_attention"
+                self._attention(layer.attention, across, ["query"], ["key", "value"])
+            self._feed_forward(layer.ffn, f"{name}/feed_forward")
 
+    def _position_table(self, stack: Stack) -> np.ndarray:
+        """CTranslate2's own sinusoids are not the paper's, so it gets a table of them."""
+        model = self._model
+        if model.learned_positions:
+            return self._array(f"{model.embedding(stack)}/positions")
+        if model.position_scheme:
+            return np.zeros((self._positions, model.d_model), np.float32)
+        return np.array(sinusoids(np.arange(self._positions), model.d_model, model.position_layout))
 
-def _set_feed_forward(spec: Any, layer: FeedForward) -> None:
-    _set_linear(spec.linear_0, _weights(layer.inner))
-    _set_linear(spec.linear_1, _weights(layer.outer))
-    if layer.gated:
-        _set_linear(spec.linear_0_noact, _weights(layer.linear))
+    def _attention(self, spec: Any, name: str, *fused: list[str]) -> None:
+        for linear, parts in zip(spec.linear, [*fused, ["output"]], strict=True):
+            self._linear(linear, name, *parts)
+        spec.queries_scale = float(self._model.query_scale)
+        self._norm(spec.layer_norm, name)
 
+    def _feed_forward(self, spec: Any, name: str) -> None:
+        self._linear(spec.linear_0, name, "inner")
+        self._linear(spec.linear_1, name, "outer")
+        if self._model.gated:
+            self._linear(spec.linear_0_noact, name, "linear")
+        self._norm(spec.layer_norm, name)
 
-def _weights(layer: keras.Layer) -> _Linear:
-    return [_array(weight) for weight in layer.weights]
+    def _linear(self, spec: Any, sublayer: str, *parts: str) -> None:
+        """Fuses projections of one input into a matrix, (outputs, inputs)."""
 
+        def fused(kind: str) -> np.ndarray:
+            return np.hstack([self._for_every_head(sublayer, part, kind) for part in parts])
 
-def _set_linear(spec: Any, *maps: _Linear) -> None:
-    """Fuses maps of one input into a matrix, (outputs, inputs)."""
-    kernel, *bias = (np.concatenate(parts, axis=-1) for parts in zip(*maps, strict=True))
-    spec.weight = np.ascontiguousarray(kernel.reshape(-1, kernel.shape[-1]).T)
-    if bias:
-        spec.bias = bias[0]
+        spec.weight = np.ascontiguousarray(fused("kernel").T)
+        if self._model.use_bias:
+            spec.bias = fused("bias")
 
+    def _for_every_head(self, sublayer: str, part: str, kind: str) -> np.ndarray:
+        """A key or a value that a group of heads shares is repeated for each of them."""
+        model, weight = self._model, self._array(f"{sublayer}/{part}/{kind}")
+        if part not in ("key", "value"):
+            return weight
+        heads = weight.reshape(*weight.shape[:-1], model.key_heads, -1)
+        heads = np.repeat(heads, model.num_heads // model.key_heads, axis=-2)
+        return heads.reshape(*weight.shape[:-1], -1)
 
-def _set_norm(spec: Any, norm: keras.Layer) -> None:
-    spec.gamma = _array(norm.gamma)
-    if hasattr(spec, "beta"):
-        beta = getattr(norm, "beta", None)
-        spec.beta = np.zeros_like(spec.gamma) if beta is None else _array(beta)
+    def _norm(self, spec: Any, owner: str) -> None:
+        spec.gamma = self._array(f"{owner}/norm/gamma")
+        if self._model.norm == "layer":
+            spec.beta = self._array(f"{owner}/norm/beta")
 
-
-def _array(tensor: Any) -> np.ndarray:
-    """A copy, since quantising works in place."""
-    return np.array(keras.ops.convert_to_numpy(tensor), np.float32)
+    def _array(self, name: str) -> np.ndarray:
+        """A copy, since quantising works in place."""
+        return np.array(self._weights[name], np.float32)

@@ -22,7 +22,8 @@ from keras_transformer.export.checking import check_bare_export, check_export, s
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
 from keras_transformer.export.slimming import slim
-from keras_transformer.model import Transformer
+from keras_transformer.export.user_functions import resources_of
+from keras_transformer.model import Transformer, plain_copy
 from keras_transformer.protection import GlossarySource, as_glossary
 from keras_transformer.translator import (
     SIGNATURE_INPUTS,
@@ -82,10 +83,10 @@ def _export_translator(translator: Translator, base: Path, glossary: Mapping[str
     graph = TranslationGraph(search, glossary)
     # Traced here and not by saving, whose traces the check could not share.
     signatures = {name: f.get_concrete_function() for name, f in graph.signatures.items()}
-    splitters = [tokenizer.source.splitter, tokenizer.target.splitter]
+    functions = {mode.name: f.get_concrete_function() for mode, f in graph.translations.items()}
     with staging(base) as folder:
         with _plain_disk_errors(base):
-            _write_graph(folder, signatures, search.network.variables, splitters)
+            _write_graph(folder, signatures, functions)
             write_server_files(folder)
         _write_manifest(
             folder,
@@ -111,12 +112,7 @@ def _export_bare_model(
     warmup = {"serving_default": {graph.input.name: sample_rows(graph)}}
     with staging(base) as folder:
         with _plain_disk_errors(base):
-            _write_graph(
-                folder,
-                {"serving_default": graph.signature},
-                [w.value for w in graph.model.weights],
-                graph.resources,
-            )
+            _write_graph(folder, {"serving_default": graph.signature}, {})
             # The server fails a batch whose requests differ in width, as rows of ids do.
             write_server_files(folder, warmup, joins_requests=graph.preprocess is not None)
         _write_manifest(
@@ -150,7 +146,7 @@ def _base_folder(base_path: str | os.PathLike[str]) -> Path:
 
 
 def _finite_copy(model: Transformer) -> Transformer:
-    copy = storage.plain_copy(model)
+    copy = plain_copy(model)
     if broken := [w.path for w in copy.weights if not np.isfinite(w.numpy()).all()]:
         raise InputError(f"The model cannot be exported: {broken[0]} holds NaN or infinity.")
     return copy
@@ -164,14 +160,15 @@ def _plain_disk_errors(base: Path) -> Iterator[None]:
         raise OSError(f"Cannot write an export under {base}: {error.message}") from error
 
 
-def _write_graph(
-    folder: Path, signatures: dict[str, Any], variables: list[tf.Variable], resources: list[Any]
-) -> None:
+def _write_graph(folder: Path, signatures: dict[str, Any], functions: dict[str, Any]) -> None:
+    """The server sees only the `signatures`. The other `functions` are for `Translator.load`."""
     # The root tracks TensorFlow's variables, not Keras': so each is stored once, and under a name
     # that the server's session finds.
     root = tf.Module()
-    root.weights = variables
-    root.resources = resources
+    used = (resource for traced in signatures.values() for resource in resources_of(traced))
+    root.resources = list({id(resource): resource for resource in used}.values())
+    for name, function in functions.items():
+        setattr(root, name, function)
     tf.saved_model.save(root, str(folder), signatures=signatures)
     slim(folder)
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from keras_transformer.architecture import Options, Rate
 from keras_transformer.common.activations import get_activation
 from keras_transformer.common.settings import Settings
 from keras_transformer.corpus import Corpus, PairLimits
@@ -18,7 +19,6 @@ from keras_transformer.translator import TranslationSettings
 
 DROPOUTS = ("dropout", "attention_dropout", "ffn_dropout")  # They leave the network as it is.
 
-Rate = Annotated[float, Field(ge=0, lt=1)]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
 
@@ -64,7 +64,7 @@ class TokenizerConfig(Settings):
     path: Path | None = None
 
 
-class ModelConfig(Settings):
+class ModelConfig(Settings, Options):  # type: ignore[misc]  # Frozen too, by its settings.
     """`Transformer`'s arguments. The five sizes default to the preset's."""
 
     preset: Literal["tiny", "base", "big"] = "base"
@@ -73,33 +73,8 @@ class ModelConfig(Settings):
     num_heads: PositiveInt | None = None
     d_ff: PositiveInt | None = None
     dropout: Rate | None = None
-    num_decoder_layers: PositiveInt | None = None
-    key_dim: PositiveInt | None = None
-    value_dim: PositiveInt | None = None
-    attention_dropout: Rate = 0.0
-    ffn_dropout: Rate = 0.0
     activation: str = "relu"
-    gated: bool = False
-    norm_first: bool = False
-    norm_epsilon: PositiveFloat = 1e-5
-    norm: Literal["layer", "rms"] = "layer"
-    use_bias: bool = True
-    num_kv_heads: PositiveInt | None = None
-    attention_scale: PositiveFloat | None = None
-    position_scheme: Literal["rotary", "relative"] | None = None
-    rotary_base: PositiveFloat = 10000.0
-    rotary_layout: Literal["interleaved", "halves"] = "interleaved"
-    relative_buckets: int = Field(default=32, ge=4)
-    relative_max_distance: PositiveInt = 128
-    causal_encoder: bool = False
-    share_embeddings: bool = True
-    tie_output: bool = True
-    output_bias: bool = False
-    scale_embeddings: bool = True
     pretrained_embeddings: Path | None = None
-    learned_positions: bool = False
-    max_length: int | None = Field(default=None, ge=5)
-    position_layout: Literal["interleaved", "halves"] = "interleaved"
 
     @pydantic.field_validator("activation")
     @classmethod

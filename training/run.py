@@ -240,7 +240,7 @@ class _Run:
             if settings.lora_rank:
                 model.enable_lora(settings.lora_rank)
             model.compile(
-                make_optimizer(settings, model.source_embedding.d_model, plan.steps),
+                make_optimizer(settings, model.architecture.d_model, plan.steps),
                 TokenCrossentropy(settings.label_smoothing),
                 metrics=[TokenAccuracy(), Perplexity()],
                 jit_compile=settings.xla,

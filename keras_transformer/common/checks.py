@@ -6,6 +6,16 @@ from collections.abc import Iterable
 from typing import Any
 
 
+class Bounds:
+    """In `Annotated`, what a configuration allows. pydantic finds them, and is not imported."""
+
+    def __init__(self, **bounds: float) -> None:
+        self._bounds = bounds
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return {**handler(source), **self._bounds}
+
+
 def check_positive(**sizes: int | None) -> None:
     """Refuses a size that is given but is not a positive integer."""
     for name, size in sizes.items():

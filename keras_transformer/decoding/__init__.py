@@ -2,7 +2,7 @@
 
 from keras_transformer.decoding import arguments
 from keras_transformer.decoding.beam_search import beam_search
-from keras_transformer.decoding.loop import Hypotheses, SharedCache
+from keras_transformer.decoding.loop import Hypotheses, SharedCache, Step
 from keras_transformer.decoding.phrases import Phrases
 from keras_transformer.decoding.rules import TokenRules
 from keras_transformer.decoding.sampling import sample
@@ -12,6 +12,7 @@ __all__ = [
     "Hypotheses",
     "Phrases",
     "SharedCache",
+    "Step",
     "TokenRules",
     "arguments",
     "beam_search",

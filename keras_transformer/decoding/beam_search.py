@@ -23,7 +23,7 @@ def beam_search(
     n_best: int | tf.Tensor = 1,
     prefix: Any = None,
     prompt: Any = None,
-    stopping: Literal["exact", "early"] = "exact",
+    stopping: Literal["exact", "early"] = "early",
     constraints: Constraints | None = None,
 ) -> Hypotheses:
     """The `n_best` best outputs for each sentence. It runs eagerly or inside a `tf.function`.
@@ -47,9 +47,9 @@ def beam_search(
             of the start token, and are no part of the output or its score. `step` then gets ids
             and positions of shape (hypotheses, length): first all the prompts, padded with 0 on
             the left, and then one column at a time. It returns the last column's logits.
-        stopping: With "exact", a sentence stops when no live hypothesis could still beat its
-            `n_best` finished ones. With "early", when none would if it ended now: that takes fewer
-            steps, and may miss a longer output that the length penalty favours.
+        stopping: With "early", a sentence stops when no live hypothesis would beat its `n_best`
+            finished ones if it ended now. With "exact", only when none could at any length: that
+            takes more steps, and under a high penalty it finds long outputs that ramble.
         constraints: Demands on the outputs, such as `Phrases`.
     """
     beam_size = as_integer("beam_size", beam_size, least=1)

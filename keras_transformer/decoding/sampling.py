@@ -9,7 +9,13 @@ from keras_transformer.decoding.arguments import refusal
 from keras_transformer.decoding.loop import Hypotheses, Step, decode
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules
 
-_NAMES = ("greedy", "random", "top_k", "top_p")
+# keras-nlp's own defaults, k = 5 and p = 0.1, are all but greedy.
+_NAMED: dict[str, tuple[str, dict[str, float]]] = {
+    "greedy": ("GreedySampler", {}),
+    "random": ("RandomSampler", {}),
+    "top_k": ("TopKSampler", {"k": 50}),
+    "top_p": ("TopPSampler", {"p": 0.9}),
+}
 
 
 def sample(
@@ -32,7 +38,7 @@ def sample(
         sampler: From `keras_nlp.samplers`: a `TopKSampler`, `TopPSampler`, `RandomSampler` or
             `GreedySampler`, or a subclass of `Sampler` with a `get_next_token` of its own. It
             chooses among the tokens that `rules` allow. Its seed advances with each token.
-            "top_k", "top_p", "random" and "greedy" name those four with their defaults.
+            "top_k", "top_p", "random" and "greedy" name those four, with k = 50 and p = 0.9.
         step, cache, context, rules, max_lengths, length_penalty, prefix, prompt: As for
             `beam_search`.
     """
@@ -58,21 +64,26 @@ def _draw(
     only_the_end = tf.one_hot(rules.end_id, log_probs.shape[-1], 0.0, IMPOSSIBLE)
     # With the best at 0, no temperature is so low that every token overflows.
     logits = tf.where(best > IMPOSSIBLE, log_probs - best, only_the_end)
+    if (spare := (getattr(sampler, "k", None) or 0) - logits.shape[-1]) > 0:
+        logits = tf.pad(logits, [[0, 0], [0, spare]], constant_values=IMPOSSIBLE)
     tokens = tf.cast(sampler.get_next_token(sampler.compute_probabilities(logits)), tf.int32)
     return tf.gather(log_probs, tokens, batch_dims=1)[:, None, None], tokens[:, None, None]
 
 
 def _as_sampler(sampler: Any) -> Any:
-    if isinstance(sampler, str) and sampler in _NAMES:
+    if isinstance(sampler, str) and sampler in _NAMED:
         if sampler != "greedy" and tf.inside_function():
             raise refusal(
                 "sampler", "an object made outside the `tf.function`, to keep its seed", sampler
             )
         import keras_nlp  # Slow to load.
 
-        return keras_nlp.samplers.get(sampler)
+        kind, options = _NAMED[sampler]
+        return getattr(keras_nlp.samplers, kind)(**options)
     if isinstance(sampler, type) or not _picks_one_token(sampler):
-        raise refusal("sampler", f"one of {_NAMES}, or a sampler that picks one token", sampler)
+        raise refusal(
+            "sampler", f"one of {tuple(_NAMED)}, or a sampler that picks one token", sampler
+        )
     return sampler
 
 

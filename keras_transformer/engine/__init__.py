@@ -1,17 +1,21 @@
 """Ids to ids, fast: prepared weights, kernels, the cache and batching. It knows no text."""
 
-from keras_transformer.engine import int8, shortlist
-from keras_transformer.engine.batching import emptied, map_in_batches, padded, row_lengths
-from keras_transformer.engine.network import network_of
-from keras_transformer.engine.tracing import traced_once
+from keras_transformer.engine import int8
+from keras_transformer.engine.batching import Batching, emptied, padded, row_lengths
+from keras_transformer.engine.choosing import network_of
+from keras_transformer.engine.generation import Generator
+from keras_transformer.engine.shortlist import Shortlist
+from keras_transformer.engine.tracing import Traces, traced_once
 
 __all__ = [
+    "Batching",
+    "Generator",
+    "Shortlist",
+    "Traces",
     "emptied",
     "int8",
-    "map_in_batches",
     "network_of",
     "padded",
     "row_lengths",
-    "shortlist",
     "traced_once",
 ]

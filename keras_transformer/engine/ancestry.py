@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from keras_transformer.architecture import Architecture
 from keras_transformer.decoding import SharedCache
 from keras_transformer.engine.heads import HIDDEN, Grid, Memory, rounded_up
 
-_STEPS_BETWEEN_COPIES = 8
+_MOST_STEPS_BETWEEN_COPIES = 8
+_MOST_FREE_SLOTS = 128  # Every hypothesis pays for each, so a wide beam copies more often.
 
 
 class _Hypotheses(NamedTuple):
@@ -26,14 +28,14 @@ class _Sentences(NamedTuple):
     context: Any
 
 
-def empty_cache(context: Any, sentences: tf.Tensor, attention: Any, layers: int) -> SharedCache:
+def empty_cache(context: Any, sentences: tf.Tensor, model: Architecture) -> SharedCache:
     """`context` is any nest with a row for each sentence. The one slot is there to be copied."""
-    heads, widths = attention.num_kv_heads, (attention.key_dim, attention.value_dim)
+    heads, widths = model.key_heads, (model.d_k, model.d_v)
     memory = Memory(*(_of_any_length(tf.zeros((sentences, heads, 1, w)), 2) for w in widths))
     one_slot = _of_any_length(tf.zeros((sentences, 1), tf.int32), 1)
     return SharedCache(
         _Hypotheses(tf.range(sentences), tf.cast(one_slot, tf.float32) + HIDDEN),
-        _Sentences(one_slot, [memory] * layers, context),
+        _Sentences(one_slot, [memory] * model.depth("decoder"), context),
     )
 
 
@@ -48,7 +50,7 @@ class Ancestry:
     """
 
     def __init__(self, cache: SharedCache, position: tf.Tensor, beam_size: int) -> None:
-        steps = position % _STEPS_BETWEEN_COPIES
+        steps = position % _steps_between_copies(beam_size)
         (sentence, sight), (self.positions, self._memories, self.context) = tf.cond(
             tf.equal(steps, 0), lambda: _renewed(*cache, position, beam_size), lambda: cache
         )
@@ -82,11 +84,15 @@ class Ancestry:
         )
 
 
+def _steps_between_copies(beam_size: int) -> int:
+    return max(1, min(_MOST_STEPS_BETWEEN_COPIES, _MOST_FREE_SLOTS // beam_size))
+
+
 def _renewed(
     hypotheses: _Hypotheses, old: _Sentences, position: tf.Tensor, beam_size: int
 ) -> SharedCache:
     """Free slots come first, so that a slot's place does not depend on the other sentences."""
-    free = _STEPS_BETWEEN_COPIES * beam_size
+    free = _steps_between_copies(beam_size) * beam_size
     going_on, sentence = tf.unique(hypotheses.sentence)
     sight = tf.math.unsorted_segment_max(hypotheses.sight, sentence, tf.size(going_on))
     is_seen = tf.cast(tf.equal(sight, 0), tf.int32)

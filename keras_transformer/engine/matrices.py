@@ -26,7 +26,6 @@ class Matrix(abc.ABC):
     arithmetic = Arithmetic()
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
-        self.variables: list[tf.Variable] = []
         self._bias = None if bias is None else self._variable(bias)
 
     def unpack(self) -> None:  # noqa: B027
@@ -43,9 +42,9 @@ class Matrix(abc.ABC):
     @abc.abstractmethod
     def _product(self, rows: tf.Tensor) -> tf.Tensor: ...
 
-    def _variable(self, value: np.ndarray) -> tf.Variable:
-        self.variables.append(tf.Variable(value, trainable=False))
-        return self.variables[-1]
+    @staticmethod
+    def _variable(value: np.ndarray) -> tf.Variable:
+        return tf.Variable(value, trainable=False)
 
 
 class FloatMatrix(Matrix):

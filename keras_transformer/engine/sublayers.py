@@ -1,33 +1,41 @@
-"""The parts of the network, on tokens that are the rows of a matrix. Each is made from a layer."""
-
-from typing import Any
+"""The parts of the network, on tokens that are the rows of a matrix."""
 
 import tensorflow as tf
 
+from keras_transformer.common.activations import get_activation
 from keras_transformer.engine.heads import Grid, Memory, attend
-from keras_transformer.engine.weights import LiveWeights
+from keras_transformer.engine.weights import Weights
+from keras_transformer.layers import positions as absolute
+from keras_transformer.layers import rotary
 
 
 class Embedding:
-    def __init__(self, layer: Any, weights: LiveWeights) -> None:
-        self._layer, self._look_up = layer, weights.embedding(layer)
-        self._positions = weights.kept(layer.position_encoding)
+    def __init__(self, name: str, weights: Weights) -> None:
+        self._architecture, self._look_up = weights.architecture, weights.rows(f"{name}/table")
+        if self._architecture.learned_positions:
+            self._learned = weights.reader(f"{name}/positions")
 
     def __call__(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """`positions` has one for each id, or one for all."""
-        x = self._look_up(ids)
-        if self._layer.scale:
-            x *= self._layer.d_model**0.5
-        return self._positions.call(x[None], positions)[0] if self._layer.add_positions else x
+        model, x = self._architecture, self._look_up(ids)
+        if model.scale_embeddings:
+            x *= model.d_model**0.5
+        if model.position_scheme:
+            return x
+        if model.learned_positions:
+            return x + tf.gather(self._learned(), positions)
+        return x + absolute.sinusoids(positions, model.d_model, model.position_layout)
 
 
 class _Sublayer:
     """Ends in a projection, whose result is added to the sublayer's input."""
 
-    def __init__(self, output: Any, residual: Any, weights: LiveWeights) -> None:
-        self._output = weights.products([output])
-        self._norm_before = residual.norm if residual.norm_first else None
-        self._norm_after = None if residual.norm_first else weights.norm(residual.norm)
+    def __init__(self, name: str, last: str, weights: Weights) -> None:
+        self._architecture = weights.architecture
+        self._output = weights.products([f"{name}/{last}"])
+        norm_first = self._architecture.norm_first
+        self._norm_before = f"{name}/norm" if norm_first else None
+        self._norm_after = None if norm_first else weights.norm(f"{name}/norm")
 
     def added(self, x: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:
         x += self._output(hidden)[0]
@@ -35,11 +43,11 @@ class _Sublayer:
 
 
 class FeedForward(_Sublayer):
-    def __init__(self, layer: Any, residual: Any, weights: LiveWeights) -> None:
-        super().__init__(layer.outer, residual, weights)
-        self._activation = layer.activation
-        inner = [layer.inner, layer.linear] if layer.gated else [layer.inner]
-        self._inner = weights.products(inner, self._norm_before)
+    def __init__(self, name: str, weights: Weights) -> None:
+        super().__init__(name, "outer", weights)
+        self._activation = get_activation(self._architecture.activation)
+        inner = ["inner", "linear"] if self._architecture.gated else ["inner"]
+        self._inner = weights.products([f"{name}/{part}" for part in inner], self._norm_before)
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
         hidden, *gate = self._inner(x)
@@ -47,43 +55,54 @@ class FeedForward(_Sublayer):
         return self.added(x, hidden * gate[0] if gate else hidden)
 
 
-class Attention(_Sublayer):
-    """With `across`, keys and values are the encoder's, and come from `memory_of`."""
-
-    def __init__(
-        self, layer: Any, residual: Any, weights: LiveWeights, *, across: bool = False
-    ) -> None:
-        super().__init__(layer.output_projection, residual, weights)
-        self._layer, self.key_dim = layer, layer.key_dim
+class _Attention(_Sublayer):
+    def __init__(self, name: str, own: list[str], weights: Weights) -> None:
+        """`own` are the projections of the sublayer's input, the queries first."""
+        super().__init__(name, "output", weights)
         self._arithmetic = weights.arithmetic
-        own, remembered = [layer.query_projection], [layer.key_projection, layer.value_projection]
-        if across:
-            self._remembered = weights.products(remembered)
-        else:
-            own += remembered
-        self._own = weights.products(own, self._norm_before, layer.attention_scale)
-
-    def project(self, x: tf.Tensor, positions: tf.Tensor) -> list[tf.Tensor]:
-        """The scaled queries and, unless `across`, the keys and the values."""
-        if self._layer.position_scheme != "rotary":
-            return self._own(x)
-        queries, keys, values = self._own(x)
-        return [self._rotated(queries, positions), self._rotated(keys, positions), values]
+        self._project = weights.products(
+            [f"{name}/{part}" for part in own], self._norm_before, self._architecture.query_scale
+        )
 
     def attend(
         self, x: tf.Tensor, queries: tf.Tensor, grid: Grid, memory: Memory, bias: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The sublayer's output, and the weights."""
-        heads, weights = attend(grid.split(queries, self.key_dim), memory, bias, self._arithmetic)
+        queries = grid.split(queries, self._architecture.d_k)
+        heads, weights = attend(queries, memory, bias, self._arithmetic)
         return self.added(x, grid.joined(heads)), weights
+
+    def laid_out(self, keys: tf.Tensor, values: tf.Tensor, grid: Grid) -> Memory:
+        model = self._architecture
+        return Memory(grid.split(keys, model.d_k), grid.split(values, model.d_v))
+
+
+class SelfAttention(_Attention):
+    def __init__(self, name: str, weights: Weights) -> None:
+        super().__init__(name, ["query", "key", "value"], weights)
+
+    def project(self, x: tf.Tensor, positions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The scaled queries, the keys and the values."""
+        queries, keys, values = self._project(x)
+        if self._architecture.position_scheme == "rotary":
+            queries, keys = self._rotated(queries, positions), self._rotated(keys, positions)
+        return queries, keys, values
+
+    def _rotated(self, rows: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        model = self._architecture
+        heads = tf.reshape(rows, (-1, rows.shape[1] // model.d_k, 1, model.d_k))
+        heads = rotary.rotate(heads, positions[:, None], model.rotary_base, model.rotary_layout)
+        return tf.reshape(heads, (-1, rows.shape[1]))
+
+
+class CrossAttention(_Attention):
+    def __init__(self, name: str, weights: Weights) -> None:
+        super().__init__(name, ["query"], weights)
+        self._remembered = weights.products([f"{name}/key", f"{name}/value"])
+
+    def queries(self, x: tf.Tensor) -> tf.Tensor:
+        return self._project(x)[0]
 
     def memory_of(self, encoded: tf.Tensor, grid: Grid) -> Memory:
         keys, values = self._remembered(encoded)
         return self.laid_out(keys, values, grid)
-
-    def laid_out(self, keys: tf.Tensor, values: tf.Tensor, grid: Grid) -> Memory:
-        return Memory(grid.split(keys, self.key_dim), grid.split(values, self._layer.value_dim))
-
-    def _rotated(self, rows: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        heads = tf.reshape(rows, (-1, rows.shape[1] // self.key_dim, 1, self.key_dim))
-        return tf.reshape(self._layer.rotated(heads, positions[:, None]), (-1, rows.shape[1]))

@@ -1,11 +1,14 @@
 """The two ways in which the network holds a model's weights: as they are, or prepared once."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+import abc
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
+from keras_transformer.architecture import Architecture
 from keras_transformer.engine.matrices import Arithmetic, Matrix
 
 _BLOCK = 64  # The search reads logits in blocks.
@@ -14,143 +17,164 @@ Function: TypeAlias = Callable[[tf.Tensor], tf.Tensor]
 Products: TypeAlias = Callable[[tf.Tensor], list[tf.Tensor]]
 
 
-class LiveWeights:
-    """Reads the model's own variables at each call, so it follows training and copies nothing."""
+class Weights(abc.ABC):
+    """Makes the functions that use a model's weights, which it knows by name."""
 
-    def __init__(self) -> None:
-        self.variables: list[tf.Variable] = []
-        self.arithmetic = Arithmetic()
+    arithmetic = Arithmetic()
 
-    def kept(self, layer: Any) -> Any:
-        """A layer whose few weights are used as they are."""
-        self.variables += [weight.value for weight in layer.weights]
-        return layer
+    def __init__(self, architecture: Architecture, named: Mapping[str, tf.Tensor]) -> None:
+        self.architecture, self._named = architecture, named
 
+    @abc.abstractmethod
     def unpack(self) -> None:
         """Is called in each graph, before its products and outside its loops."""
 
-    def norm(self, layer: Any) -> Function:
-        beta = getattr(self.kept(layer), "beta", None)
+    @abc.abstractmethod
+    def reader(self, name: str) -> Callable[[], tf.Tensor]:
+        """For a small weight, which is used as it is."""
 
-        def norm(x: tf.Tensor) -> tf.Tensor:
-            x = self._standardised(x, layer) * layer.gamma.value
-            return x if beta is None else tf.nn.bias_add(x, beta.value)
-
-        return norm
-
-    def products(self, layers: Sequence[Any], norm: Any = None, scale: float = 1.0) -> Products:
+    @abc.abstractmethod
+    def products(self, names: Sequence[str], norm: str | None = None, scale: float = 1) -> Products:
         """Projections of the same rows, after `norm`. The first is multiplied by `scale`."""
+
+    @abc.abstractmethod
+    def rows(self, table: str) -> Function:
+        """From ids to their rows of the table."""
+
+    @abc.abstractmethod
+    def logits(self) -> Function: ...
+
+    @abc.abstractmethod
+    def logits_of(self, ids: np.ndarray) -> Function:
+        """The logits of those ids alone, without the bias."""
+
+    def norm(self, name: str) -> Function:
+        gamma, shifted = self.reader(f"{name}/gamma"), self._adding(f"{name}/beta")
+        return lambda x: shifted(self._standardised(x) * gamma())
+
+    def _adding(self, name: str) -> Function:
+        """Adds that bias, if the model has it."""
+        if name not in self._named:
+            return lambda x: x
+        bias = self.reader(name)
+        return lambda x: tf.nn.bias_add(x, bias())
+
+    def _standardised(self, x: tf.Tensor) -> tf.Tensor:
+        """LayerNorm or RMSNorm, before its scale and offset."""
+        if self.architecture.norm == "layer":
+            x -= tf.reduce_mean(x, 1, keepdims=True)
+        variance = tf.reduce_mean(tf.square(x), 1, keepdims=True)
+        return x * self.arithmetic.inverse_root(variance + self.architecture.norm_epsilon)
+
+
+class LiveWeights(Weights):
+    """Reads the model's own variables for each batch, so it follows training and keeps no copy."""
+
+    def __init__(self, architecture: Architecture, named: Mapping[str, tf.Tensor]) -> None:
+        super().__init__(architecture, named)
+        self._graph = threading.local()  # Two threads may each be tracing one.
+
+    def unpack(self) -> None:
+        self._graph.tensors = dict(self._named)
+
+    def reader(self, name: str) -> Callable[[], tf.Tensor]:
+        return lambda: self._graph.tensors[name]
+
+    def products(self, names: Sequence[str], norm: str | None = None, scale: float = 1) -> Products:
         prepare = self.norm(norm) if norm else lambda x: x
+        maps = [(self.reader(f"{name}/kernel"), self._adding(f"{name}/bias")) for name in names]
 
         def products(x: tf.Tensor) -> list[tf.Tensor]:
             x = prepare(x)
-            first, *others = (layer.call(x) for layer in layers)
+            first, *others = (biased(tf.matmul(x, kernel())) for kernel, biased in maps)
             return [first if scale == 1 else first * scale, *others]
 
         return products
 
-    def embedding(self, layer: Any) -> Function:
-        return layer.rows
+    def rows(self, table: str) -> Function:
+        return lambda ids: tf.gather(self.reader(table)(), ids)
 
-    def output(self, layer: Any, embedding: Any) -> Function:
-        def logits(x: tf.Tensor) -> tf.Tensor:
-            # Without oneDNN, it is several times slower to have the large matrix transposed.
-            scores = tf.transpose(tf.matmul(layer.matrix, x, transpose_b=True))
-            return tf.nn.bias_add(scores, layer.bias.value) if layer.use_bias else scores
+    def logits(self) -> Function:
+        table, biased = self.reader(self.architecture.output_table), self._adding("output/bias")
+        return lambda x: biased(_times_transposed(x, table()))
 
-        return logits
-
-    def output_of_some(self, layer: Any, ids: np.ndarray) -> Function:
-        """The logits of those ids alone, without the bias."""
-        return lambda x: tf.transpose(tf.matmul(tf.gather(layer.matrix, ids), x, transpose_b=True))
-
-    def output_rows(self, layer: Any, embedding: Any) -> Function:
-        """From ids to their rows of the output matrix."""
-        return lambda ids: tf.gather(layer.matrix, ids)
-
-    def _standardised(self, x: tf.Tensor, norm: Any) -> tf.Tensor:
-        """LayerNorm or RMSNorm, before its scale and offset."""
-        if hasattr(norm, "beta"):
-            x -= tf.reduce_mean(x, 1, keepdims=True)
-        variance = tf.reduce_mean(tf.square(x), 1, keepdims=True)
-        return x * self.arithmetic.inverse_root(variance + norm.epsilon)
+    def logits_of(self, ids: np.ndarray) -> Function:
+        return lambda x: _times_transposed(x, self.rows(self.architecture.output_table)(ids))
 
 
-class PreparedWeights(LiveWeights):
+class PreparedWeights(Weights):
     """Copies, in matrices of the given kind. Projections of the same rows are one matrix."""
 
-    def __init__(self, kind: type[Matrix]) -> None:
-        super().__init__()
+    def __init__(
+        self, architecture: Architecture, named: Mapping[str, tf.Tensor], kind: type[Matrix]
+    ) -> None:
+        super().__init__(architecture, named)
         self._kind, self.arithmetic = kind, kind.arithmetic
         self._matrices: list[Matrix] = []
-        self._tables: dict[int, Matrix] = {}
+        self._tables: dict[str, Matrix] = {}
 
     def unpack(self) -> None:
         for matrix in self._matrices:
             matrix.unpack()
 
-    def products(self, layers: Sequence[Any], norm: Any = None, scale: float = 1.0) -> Products:
-        kernels, biases = zip(*map(_as_matrix_and_bias, layers), strict=True)
-        widths = [len(bias) for bias in biases]
+    def reader(self, name: str) -> Callable[[], tf.Tensor]:
+        return tf.Variable(self._array(name), trainable=False).value
+
+    def products(self, names: Sequence[str], norm: str | None = None, scale: float = 1) -> Products:
+        kernels = [self._array(f"{name}/kernel") for name in names]
+        widths = [kernel.shape[1] for kernel in kernels]
+        biases = [self._bias(f"{name}/bias", n) for name, n in zip(names, widths, strict=True)]
         scales = np.repeat(np.array([scale, 1], np.float32), [widths[0], sum(widths[1:])])
         kernel, bias = np.hstack(kernels) * scales, np.hstack(biases) * scales
+        prepare: Function
         # A norm's scale also tames the largest inputs, which integers cannot do without.
-        if is_folded := norm and self._kind.is_exact:
-            if getattr(norm, "beta", None) is not None:
-                bias += norm.beta.numpy() @ kernel
-            kernel *= norm.gamma.numpy()[:, None]
-        prepare = self.norm(norm) if norm and not is_folded else lambda x: x
-        matrix = self._matrix(kernel, bias)
+        if norm and self._kind.is_exact:
+            bias += self._bias(f"{norm}/beta", len(kernel)) @ kernel
+            kernel *= self._array(f"{norm}/gamma")[:, None]
+            prepare = self._standardised
+        else:
+            prepare = self.norm(norm) if norm else lambda x: x
+        matrix = self._matrix(kernel, bias if bias.any() else None)
 
         def products(x: tf.Tensor) -> list[tf.Tensor]:
-            y = matrix.multiply(self._standardised(x, norm) if is_folded else prepare(x))
+            y = matrix.multiply(prepare(x))
             return tf.split(y, widths, axis=1) if len(widths) > 1 else [y]
 
         return products
 
-    def embedding(self, layer: Any) -> Function:
-        return self._table(layer, "embeddings").columns
+    def rows(self, table: str) -> Function:
+        return self._table(table).columns
 
-    def output(self, layer: Any, embedding: Any) -> Function:
+    def logits(self) -> Function:
         """Gives whole blocks of logits, which saves a copy. Those past the vocabulary are -inf."""
-        matrix = self._output_table(layer, embedding)
-        size = embedding.vocab_size
-        if not layer.use_bias and not size % _BLOCK:
+        matrix, size = self._table(self.architecture.output_table), self.architecture.output_size
+        if not self.architecture.output_bias and not size % _BLOCK:
             return matrix.multiply
-        bias = layer.bias.numpy() if layer.use_bias else np.zeros(size, np.float32)
-        with tf.init_scope():
-            padded = tf.Variable(np.pad(bias, (0, -size % _BLOCK), constant_values=-np.inf))
-        self.variables.append(padded)
+        bias = np.pad(self._bias("output/bias", size), (0, -size % _BLOCK), constant_values=-np.inf)
+        padded = tf.Variable(bias, trainable=False)
         return lambda x: tf.nn.bias_add(matrix.multiply(x), padded)
 
-    def output_of_some(self, layer: Any, ids: np.ndarray) -> Function:
-        with tf.init_scope():
-            return self._matrix(np.asarray(layer.matrix)[ids].T).multiply
+    def logits_of(self, ids: np.ndarray) -> Function:
+        return self._matrix(self._array(self.architecture.output_table)[ids].T).multiply
 
-    def output_rows(self, layer: Any, embedding: Any) -> Function:
-        return self._output_table(layer, embedding).columns
-
-    def _output_table(self, layer: Any, embedding: Any) -> Matrix:
-        return self._table(embedding, "embeddings") if layer.tied else self._table(layer, "kernel")
-
-    def _table(self, layer: Any, name: str) -> Matrix:
-        """The layer's weight that has a row for each id. It is held once, however it is used."""
-        if id(layer) not in self._tables:
-            rows = np.asarray(getattr(layer, name))
-            self._tables[id(layer)] = self._matrix(
-                np.pad(rows, [(0, -len(rows) % _BLOCK), (0, 0)]).T
-            )
-        return self._tables[id(layer)]
+    def _table(self, name: str) -> Matrix:
+        """It is held once, however it is used."""
+        if name not in self._tables:
+            rows = self._array(name)
+            self._tables[name] = self._matrix(np.pad(rows, [(0, -len(rows) % _BLOCK), (0, 0)]).T)
+        return self._tables[name]
 
     def _matrix(self, kernel: np.ndarray, bias: np.ndarray | None = None) -> Matrix:
-        with tf.init_scope():
-            matrix = self._kind(kernel, bias if bias is not None and bias.any() else None)
-        self._matrices.append(matrix)
-        self.variables += matrix.variables
-        return matrix
+        self._matrices.append(self._kind(kernel, bias))
+        return self._matrices[-1]
+
+    def _array(self, name: str) -> np.ndarray:
+        return np.asarray(self._named[name], np.float32)
+
+    def _bias(self, name: str, size: int) -> np.ndarray:
+        return self._array(name) if name in self._named else np.zeros(size, np.float32)
 
 
-def _as_matrix_and_bias(projection: Any) -> tuple[np.ndarray, np.ndarray]:
-    kernel = np.reshape(np.asarray(projection.kernel, np.float32), projection.matrix_shape)
-    bias = np.zeros(kernel.shape[1]) if projection.bias is None else projection.bias
-    return kernel, np.asarray(bias, np.float32).ravel()
+def _times_transposed(x: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
+    # Without oneDNN, it is several times slower to have the large matrix transposed.
+    return tf.transpose(tf.matmul(table, x, transpose_b=True))

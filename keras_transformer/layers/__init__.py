@@ -1,5 +1,6 @@
 """The Transformer's layers, for use in any Keras model and on any backend."""
 
+from keras_transformer.layers import block, positions, relative, rotary
 from keras_transformer.layers.attention import MultiHeadAttention
 from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.decoder import Decoder, DecoderLayer
@@ -21,5 +22,9 @@ __all__ = [
     "MultiHeadAttention",
     "PositionEncoding",
     "PositionalEmbedding",
+    "block",
     "causal_mask",
+    "positions",
+    "relative",
+    "rotary",
 ]

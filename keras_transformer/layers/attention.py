@@ -208,12 +208,8 @@ class MultiHeadAttention(WeightedLayer):
         keys = _split_heads(self.key_projection(as_rows(key)), key, self.key_dim)
         values = _split_heads(self.value_projection(as_rows(value)), value, self.value_dim)
         if self.position_scheme == "rotary":
-            keys = self.rotated(keys, positions)
+            keys = rotate(keys, positions, self.rotary_base, self.rotary_layout)
         return keys, values
-
-    def rotated(self, heads: Tensor, positions: Tensor) -> Tensor:
-        """Queries or keys (batch, heads, length, d_k), turned by positions (batch or 1, length)."""
-        return rotate(heads, positions, self.rotary_base, self.rotary_layout)
 
     def attend(
         self,
@@ -237,7 +233,7 @@ class MultiHeadAttention(WeightedLayer):
         queries = self.query_projection(as_rows(query)) * self.attention_scale
         queries = _split_heads(queries, query, self.key_dim)
         if self.position_scheme == "rotary":
-            queries = self.rotated(queries, positions.queries)
+            queries = rotate(queries, positions.queries, self.rotary_base, self.rotary_layout)
         if self.position_scheme == "relative":
             bias = sum_of(self.relative_bias(*positions, causal=causal), bias)
 

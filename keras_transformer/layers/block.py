@@ -22,7 +22,7 @@ from keras_transformer.layers.norms import NORMS
 from keras_transformer.layers.residual import Residual
 from keras_transformer.layers.schemes import SCHEME_OPTIONS, check_scheme
 
-_PLAIN_OPTIONS = (
+OPTIONS = (
     "num_heads",
     "d_ff",
     "key_dim",
@@ -228,6 +228,6 @@ class Block(WeightedLayer):
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
-            **{name: getattr(self, name) for name in _PLAIN_OPTIONS},
+            **{name: getattr(self, name) for name in OPTIONS},
             "activation": serialize_activation(self.activation),
         }

@@ -113,16 +113,12 @@ class PositionalEmbedding(MatrixLayer):
         self, inputs: Tensor, positions: Tensor = None, training: bool | None = None
     ) -> Tensor:
         self._check_shape("inputs", inputs, "batch, length", (None, None))
-        x = self.rows(ops.cast(inputs, "int32"))
+        x = self._floats(rows=ops.cast(inputs, "int32"))
         if self.scale:
             x = x * self.d_model**0.5
         if self.add_positions:
             x = self.position_encoding(x, positions=positions)
         return self.sum_dropout(x, training=training)
-
-    def rows(self, ids: Tensor) -> Tensor:
-        """The embeddings of those ids, unscaled and without positions."""
-        return self._floats(rows=ids)
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor = None) -> Tensor:
         return ops.not_equal(inputs, 0) if self.mask_zero else previous_mask

@@ -12,6 +12,16 @@ from keras_transformer.layers.base import Layer
 from keras_transformer.layers.schemes import LAYOUTS
 
 
+def sinusoids(positions: Tensor, width: int, layout: str, dtype: str = "float32") -> Tensor:
+    """PE(pos, ·) for each of `positions`, along a new last axis."""
+    dimensions = np.arange(width)
+    if layout == "halves":
+        dimensions = np.concatenate([dimensions[0::2], dimensions[1::2]])
+    frequencies = (10000.0 ** -(dimensions // 2 * 2 / width)).astype(dtype)
+    angles = ops.expand_dims(ops.cast(positions, dtype), -1) * frequencies
+    return ops.where(dimensions % 2 == 0, ops.sin(angles), ops.cos(angles))
+
+
 @register
 class PositionEncoding(Layer):
     """Adds PE(pos, 2i) = sin(pos / 10000^(2i/d_model)) and PE(pos, 2i+1) = cos of the same.
@@ -76,17 +86,13 @@ class PositionEncoding(Layer):
             positions = ops.arange(ops.shape(inputs)[1], dtype="int32")
         else:
             self._check_range(positions)
-        encoding = self._look_up(positions) if self.learned else self._sinusoids(positions)
+        if self.learned:
+            encoding = self._look_up(positions)
+        else:
+            encoding = sinusoids(
+                positions, self._width, self.layout, precise_dtype(self.compute_dtype)
+            )
         return ops.cast(inputs, self.compute_dtype) + ops.cast(encoding, self.compute_dtype)
-
-    def _sinusoids(self, positions: Tensor) -> Tensor:
-        dimensions = np.arange(self._width)
-        if self.layout == "halves":
-            dimensions = np.concatenate([dimensions[0::2], dimensions[1::2]])
-        dtype = precise_dtype(self.compute_dtype)
-        frequencies = (10000.0 ** -(dimensions // 2 * 2 / self._width)).astype(dtype)
-        angles = ops.expand_dims(ops.cast(positions, dtype), -1) * frequencies
-        return ops.where(dimensions % 2 == 0, ops.sin(angles), ops.cos(angles))
 
     def _look_up(self, positions: Tensor) -> Tensor:
         # Where the length is known only when a graph runs, the backend's error shows this name.

@@ -32,11 +32,15 @@ class RelativeBias(Layer):
         )
 
     def call(self, queries: Tensor, keys: Tensor, *, causal: bool) -> Tensor:
-        limit = self.max_distance
-        buckets = bucket_of(np.arange(-limit, limit + 1), self.buckets, limit, causal)
-        by_offset = ops.take(self.table, buckets, axis=0)
-        offsets = ops.clip(ops.expand_dims(keys, 1) - ops.expand_dims(queries, 2), -limit, limit)
-        return ops.transpose(ops.take(by_offset, offsets + limit, axis=0), (0, 3, 1, 2))
+        return by_distance(self.table, queries, keys, self.max_distance, causal)
+
+
+def by_distance(table: Tensor, queries: Tensor, keys: Tensor, limit: int, causal: bool) -> Tensor:
+    """The entry of `table` for each head, query and key. Distances past `limit` count as it."""
+    buckets = bucket_of(np.arange(-limit, limit + 1), table.shape[0], limit, causal)
+    by_offset = ops.take(table, buckets, axis=0)
+    offsets = ops.clip(ops.expand_dims(keys, 1) - ops.expand_dims(queries, 2), -limit, limit)
+    return ops.transpose(ops.take(by_offset, offsets + limit, axis=0), (0, 3, 1, 2))
 
 
 def bucket_of(offsets: np.ndarray, buckets: int, max_distance: int, causal: bool) -> np.ndarray:

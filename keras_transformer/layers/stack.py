@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import keras
 from keras import ops
 
 from keras_transformer.common import adaptations
+from keras_transformer.common.activations import with_shared_activation
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Shape, Tensor
 from keras_transformer.layers.base import Layer
@@ -22,6 +24,8 @@ class Stack(Layer):
     def __init__(self, block_class: type[Block], num_layers: int, **options: Any) -> None:
         super().__init__(**{key: options.pop(key) for key in _KERAS_ARGUMENTS if key in options})
         check_positive(num_layers=num_layers)
+        options = with_shared_activation(options)
+        self._shares_activation = isinstance(options.get("activation"), keras.Layer)
         self.num_layers = num_layers
         self.blocks = [
             block_class(**options, **self._inherited(f"layer_{i}")) for i in range(num_layers)
@@ -83,4 +87,5 @@ class Stack(Layer):
             **adaptations.left_out(self.blocks[0].get_config()),
             **super().get_config(),
             "num_layers": self.num_layers,
+            **({"share_activation": True} if self._shares_activation else {}),
         }

@@ -1,6 +1,7 @@
-"""The Transformer."""
+"""The Transformer, and its description."""
 
+from keras_transformer.architecture import Architecture
 from keras_transformer.model.copying import plain_copy
 from keras_transformer.model.transformer import PRESETS, Transformer
 
-__all__ = ["PRESETS", "Transformer", "plain_copy"]
+__all__ = ["PRESETS", "Architecture", "Transformer", "plain_copy"]

@@ -1,13 +1,16 @@
 """The encoder-decoder of figure 1 in the paper."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import keras
 from keras import ops
 
+from keras_transformer.architecture import Architecture
 from keras_transformer.common import adaptations
+from keras_transformer.common.activations import name_or_itself, with_shared_activation
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Tensor, register
 from keras_transformer.fitting import TokenModel
@@ -17,8 +20,10 @@ from keras_transformer.layers import (
     Encoder,
     Logits,
     PositionalEmbedding,
+    block,
     causal_mask,
 )
+from keras_transformer.model.named_weights import NamedWeights
 
 if TYPE_CHECKING:
     from keras_transformer.decoding import Hypotheses
@@ -30,6 +35,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "base": {"num_layers": 6, "d_model": 512, "num_heads": 8, "d_ff": 2048, "dropout": 0.1},
     "big": {"num_layers": 6, "d_model": 1024, "num_heads": 16, "d_ff": 4096, "dropout": 0.3},
 }
+_FIELDS = {field.name for field in dataclasses.fields(Architecture)}
+_SIDES = ("source", "target")
 
 
 @register
@@ -42,19 +49,13 @@ class Transformer(TokenModel):
 
     Args:
         vocab_size: The number of ids.
-        num_layers, d_model, num_heads, d_ff, dropout: The paper's N, d_model, h, d_ff and P_drop.
-        num_decoder_layers: By default `num_layers`.
-        target_vocab_size: For a target vocabulary of its own; needs `share_embeddings=False`.
-        share_embeddings: Whether source and target use one embedding.
-        tie_output: Whether the target embedding's matrix is also the output projection.
-        output_bias: Whether the logits get a bias.
-        scale_embeddings: Whether embeddings are multiplied by √d_model.
         pretrained_embeddings: An array (vocab_size, d_model) for the embeddings to start from.
             With a `target_vocab_size`, only the source's do.
-        learned_positions, max_length, position_layout: See `layers.PositionEncoding`.
-        causal_encoder: Whether each source position sees only itself and those before it.
-        **options: Those of `layers.EncoderLayer`, such as `key_dim` and `norm_first`. Under a
-            `position_scheme`, no positions are added to the embeddings.
+        **options: Any field of `Architecture`, such as `num_layers`, `d_model` and `norm_first`,
+            and the initializers and regularizers of `layers.EncoderLayer`.
+
+    Attributes:
+        architecture: The `Architecture` that those arguments make.
 
     Example:
         >>> model = Transformer(100, num_layers=1, d_model=16, num_heads=2, d_ff=32)
@@ -67,72 +68,54 @@ class Transformer(TokenModel):
         self,
         vocab_size: int,
         *,
-        num_layers: int = 6,
-        d_model: int = 512,
-        num_heads: int = 8,
-        d_ff: int = 2048,
-        dropout: float = 0.1,
-        num_decoder_layers: int | None = None,
-        target_vocab_size: int | None = None,
-        share_embeddings: bool = True,
-        tie_output: bool = True,
-        output_bias: bool = False,
-        scale_embeddings: bool = True,
         pretrained_embeddings: Any = None,
-        learned_positions: bool = False,
-        max_length: int | None = None,
-        position_layout: str = "interleaved",
-        causal_encoder: bool = False,
         name: str = "transformer",
         dtype: Any = None,
         trainable: bool = True,
         **options: Any,
     ) -> None:
-        check_positive(num_decoder_layers=num_decoder_layers, target_vocab_size=target_vocab_size)
-        if share_embeddings and target_vocab_size not in (None, vocab_size):
-            raise ValueError(
-                "A target vocabulary of its own needs `share_embeddings=False`. "
-                f"Received vocab_size={vocab_size} and target_vocab_size={target_vocab_size}."
-            )
+        options = with_shared_activation(options)
+        described = {key: options.pop(key) for key in _FIELDS & options.keys()}
+        model = Architecture(vocab_size=vocab_size, **described)
+        _check(model)
 
         def embedding(name: str, size: int, pretrained: Any) -> PositionalEmbedding:
             return PositionalEmbedding(
                 size,
-                d_model,
-                dropout=dropout,
-                scale=scale_embeddings,
-                add_positions=options.get("position_scheme") is None,
-                learned_positions=learned_positions,
-                max_length=max_length,
-                position_layout=position_layout,
+                model.d_model,
+                dropout=model.dropout,
+                scale=model.scale_embeddings,
+                add_positions=model.position_scheme is None,
+                learned_positions=model.learned_positions,
+                max_length=model.max_length,
+                position_layout=model.position_layout,
                 pretrained=pretrained,
                 name=name,
                 dtype=dtype,
             )
 
-        # Glorot's, at half the variance: smaller sublayers steady a post-norm stack early on.
-        half_glorot = keras.initializers.VarianceScaling(0.5, "fan_avg", "uniform")
-        options = {"kernel_initializer": half_glorot, **options}
-        options |= {"num_heads": num_heads, "d_ff": d_ff, "dropout": dropout, "dtype": dtype}
         source_embedding = target_embedding = embedding(
-            "embedding" if share_embeddings else "source_embedding",
+            "embedding" if model.share_embeddings else "source_embedding",
             vocab_size,
             pretrained_embeddings,
         )
-        if not share_embeddings:
-            target_embedding = embedding(
-                "target_embedding",
-                target_vocab_size or vocab_size,
-                None if target_vocab_size else pretrained_embeddings,
-            )
-        encoder = Encoder(num_layers=num_layers, causal=causal_encoder, name="encoder", **options)
-        decoder = Decoder(
-            num_layers=num_layers if num_decoder_layers is None else num_decoder_layers,
-            name="decoder",
-            **options,
+        if not model.share_embeddings:
+            pretrained = None if model.target_vocab_size else pretrained_embeddings
+            target_embedding = embedding("target_embedding", model.output_size, pretrained)
+        # Glorot's, at half the variance: smaller sublayers steady a post-norm stack early on.
+        half_glorot = keras.initializers.VarianceScaling(0.5, "fan_avg", "uniform")
+        options = {"kernel_initializer": half_glorot, **options, "dtype": dtype}
+        options |= {key: getattr(model, key) for key in (*block.OPTIONS, "activation")}
+        encoder = Encoder(
+            num_layers=model.num_layers, causal=model.causal_encoder, name="encoder", **options
         )
+        decoder = Decoder(num_layers=model.depth("decoder"), name="decoder", **options)
         head = Logits(
-            target_embedding, tied=tie_output, use_bias=output_bias, name="logits", dtype=dtype
+            target_embedding,
+            tied=model.tie_output,
+            use_bias=model.output_bias,
+            name="logits",
+            dtype=dtype,
         )
         # Keras lists weights in this order. PyTorch takes no bare layer before `super().__init__`.
         self._parts = [source_embedding, target_embedding, encoder, decoder, head]
@@ -144,6 +127,10 @@ class Transformer(TokenModel):
         # no public way to mask one symbolic tensor; a call's logits keep the mask that losses read.
         logits._keras_mask = ops.expand_dims(logits._keras_mask, -1)
         super().__init__(inputs=inputs, outputs=logits, name=name, trainable=trainable)
+        # A stored activation is only a configuration, until a layer has made it.
+        self.architecture = dataclasses.replace(
+            model, activation=name_or_itself(encoder.blocks[0].activation)
+        )
         self.source_embedding, self.target_embedding = source_embedding, target_embedding
         self.encoder, self.decoder, self.logits = encoder, decoder, head
         self.dtype_policy = self.encoder.dtype_policy  # `compile` reads it, to scale the loss.
@@ -195,7 +182,7 @@ class Transformer(TokenModel):
         length_penalty: float = 0.6,
         n_best: int = 1,
         banned_ids: Sequence[int] = (),
-        stopping: str = "exact",
+        stopping: Literal["exact", "early"] = "early",
     ) -> "Hypotheses":
         """The `ids` (rows, `n_best`, length) and `scores` that `decoding.beam_search` finds.
 
@@ -211,19 +198,29 @@ class Transformer(TokenModel):
         """
         if (backend := keras.backend.backend()) != "tensorflow":
             raise NotImplementedError(f"`generate` needs the TensorFlow backend, not {backend}.")
-        from keras_transformer.model import generation
+        from keras_transformer import decoding, engine
 
-        return generation.generate(
-            self,
-            source,
-            start_id=start_id,
-            end_id=end_id,
-            max_length=max_length,
+        # Keras neither tracks nor saves a plain object, and it is freed with the model.
+        self._traces: engine.Traces = getattr(self, "_traces", None) or engine.Traces(self)
+        generator = self._traces.get(
+            engine.Generator,
+            decoding.TokenRules(start_id=start_id, end_id=end_id, banned_ids=banned_ids),
             beam_size=beam_size,
             length_penalty=length_penalty,
             n_best=n_best,
-            banned_ids=banned_ids,
             stopping=stopping,
+        )
+        return generator(source, max_length)
+
+    def named_weights(self) -> NamedWeights:
+        """The weights by the names of `architecture.weight_shapes()`."""
+        return NamedWeights(self)
+
+    def is_as_described(self) -> bool:
+        """Whether `architecture` and `named_weights` tell all that the model computes."""
+        return not getattr(self.architecture.activation, "weights", None) and all(
+            getattr(type(self), method) is getattr(Transformer, method)
+            for method in ("call", "start_decoding", "decode_step")
         )
 
     def start_decoding(self, source: Tensor) -> tuple[list[Cache], list[Cache]]:
@@ -286,33 +283,28 @@ class Transformer(TokenModel):
         return model
 
     def get_config(self) -> dict[str, Any]:
-        layers, embedding = self.encoder.get_config(), self.source_embedding.get_config()
-        shared = self.source_embedding is self.target_embedding
-        causal_encoder = layers.pop("causal")
-        from_embedding = (
-            "vocab_size",
-            "d_model",
-            "learned_positions",
-            "max_length",
-            "position_layout",
-        )
+        of_layers = adaptations.left_out(self.encoder.get_config())
+        del of_layers["causal"]
         return {
-            **adaptations.left_out(layers),
+            **self.architecture.arguments(),
+            **of_layers,
+            "num_decoder_layers": self.architecture.depth("decoder"),
             **adaptations.record(self),
-            **{key: embedding[key] for key in from_embedding},
-            "num_decoder_layers": self.decoder.num_layers,
-            "target_vocab_size": None if shared else self.target_embedding.vocab_size,
-            "share_embeddings": shared,
-            "tie_output": self.logits.tied,
-            "output_bias": self.logits.use_bias,
-            "scale_embeddings": embedding["scale"],
-            "causal_encoder": causal_encoder,
             "name": self.name,
             "trainable": self.trainable,
         }
 
 
-_SIDES = ("source", "target")
+def _check(model: Architecture) -> None:
+    """What no layer checks."""
+    check_positive(
+        num_decoder_layers=model.num_decoder_layers, target_vocab_size=model.target_vocab_size
+    )
+    if model.share_embeddings and model.output_size != model.vocab_size:
+        raise ValueError(
+            "A target vocabulary of its own needs `share_embeddings=False`. Received "
+            f"vocab_size={model.vocab_size} and target_vocab_size={model.target_vocab_size}."
+        )
 
 
 def _passes(layer: keras.Layer, filters: Any) -> bool:

@@ -1,32 +1,23 @@
 """What the loader must know of a family of models. Names and defaults are transformers'."""
 
 import abc
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pydantic
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from keras_transformer.architecture import Architecture
 from keras_transformer.common.settings import Settings
 from keras_transformer.pretrained.numbering import Side
 from keras_transformer.pretrained.tasks import Task
 
-Rate = Annotated[float, Field(ge=0, lt=1)]
 Layers = Annotated[int, Field(ge=1, le=1000)]
 Tensors = dict[str, np.ndarray]
 
 # The loader's names for the tensors that have a row for each id.
 SOURCE, TARGET, OUTPUT, OUTPUT_BIAS = "source", "target", "output", "output_bias"
-
-
-class Weight(NamedTuple):
-    """Their tensor's name, the path to our variable from the model, and their shape."""
-
-    theirs: str
-    ours: str
-    shape: tuple[int, ...]
 
 
 class Generation(Settings):
@@ -69,21 +60,17 @@ class Family(Generation, abc.ABC):
     vocab_size: PositiveInt
     d_model: int = Field(ge=2)
 
-    @property
-    def target_vocab_size(self) -> int:
-        return self.vocab_size
-
     @abc.abstractmethod
-    def architecture(self) -> dict[str, Any]:
-        """`Transformer`'s arguments. Matrices that it allows to be shared are so only if equal."""
+    def architecture(self) -> Architecture:
+        """With their ids. Matrices that it allows to be shared are so only if they are equal."""
 
     @abc.abstractmethod
     def translation_settings(self) -> dict[str, Any]:
         """Those that differ from the defaults."""
 
     @abc.abstractmethod
-    def weights(self) -> Iterator[Weight]:
-        """Those of the two stacks."""
+    def their_name(self, weight: str) -> str:
+        """Of a weight of the two stacks, as `Architecture` names it."""
 
     @abc.abstractmethod
     def vocabulary_weights(self) -> dict[str, list[str]]:

@@ -1,16 +1,15 @@
 """Marian (Junczys-Dowmunt et al., 2018), which carries the OPUS-MT models."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-import keras
 import numpy as np
 import pydantic
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from keras_transformer.architecture import Architecture, Rate
 from keras_transformer.common.errors import InputError
-from keras_transformer.layers import PositionEncoding
+from keras_transformer.layers.positions import sinusoids
 from keras_transformer.pretrained.family import (
     OUTPUT,
     OUTPUT_BIAS,
@@ -18,9 +17,7 @@ from keras_transformer.pretrained.family import (
     TARGET,
     Family,
     Layers,
-    Rate,
     Tensors,
-    Weight,
 )
 from keras_transformer.pretrained.marian_tokenizer import read_side, read_tokenizer_config
 from keras_transformer.pretrained.numbering import Side
@@ -28,8 +25,12 @@ from keras_transformer.pretrained.tasks import Task
 
 _SHARED, _OUTPUT = "model.shared.weight", "lm_head.weight"
 _SOURCE, _TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"
-_ATTENTIONS = {"self_attn": "self_attention", "encoder_attn": "memory_attention"}
-_PROJECTIONS = {"q": "query", "k": "key", "v": "value", "out": "output"}
+_FEED_FORWARD = {"inner": "fc1", "outer": "fc2", "norm": "final_layer_norm"}
+_ATTENTIONS = {"self_attention": "self_attn", "cross_attention": "encoder_attn"}
+_IN_ATTENTION = {
+    **{"query": ".q_proj", "key": ".k_proj", "value": ".v_proj", "output": ".out_proj"},
+    "norm": "_layer_norm",
+}
 
 
 class Marian(Family):
@@ -69,50 +70,36 @@ class Marian(Family):
         own = None if self.share_encoder_decoder_embeddings else self.decoder_vocab_size
         return own or self.vocab_size
 
-    def architecture(self) -> dict[str, Any]:
-        return {
-            "num_layers": self.encoder_layers,
-            "num_decoder_layers": self.decoder_layers,
-            "d_model": self.d_model,
-            "num_heads": self.encoder_attention_heads,
-            "d_ff": self.encoder_ffn_dim,
-            "activation": self.activation_function,
-            "dropout": self.dropout,
-            "attention_dropout": self.attention_dropout,
-            "ffn_dropout": self.activation_dropout,
-            "position_layout": "halves",
-            "scale_embeddings": self.scale_embedding,
-            "share_embeddings": self.share_encoder_decoder_embeddings,
-            "tie_output": self.tie_word_embeddings,
-        }
+    def architecture(self) -> Architecture:
+        return Architecture(
+            vocab_size=self.vocab_size,
+            target_vocab_size=self.target_vocab_size,
+            num_layers=self.encoder_layers,
+            num_decoder_layers=self.decoder_layers,
+            d_model=self.d_model,
+            num_heads=self.encoder_attention_heads,
+            d_ff=self.encoder_ffn_dim,
+            activation=self.activation_function,
+            dropout=self.dropout,
+            attention_dropout=self.attention_dropout,
+            ffn_dropout=self.activation_dropout,
+            position_layout="halves",
+            scale_embeddings=self.scale_embedding,
+            share_embeddings=self.share_encoder_decoder_embeddings,
+            tie_output=self.tie_word_embeddings,
+        )
 
     def translation_settings(self) -> dict[str, Any]:
         return {"max_tokens": min(self.max_position_embeddings - 1, 256)}  # One is the end token's.
 
-    def weights(self) -> Iterator[Weight]:
-        d_model, d_ff = self.d_model, self.encoder_ffn_dim
-        for stack, layers, attentions in [
-            ("encoder", self.encoder_layers, ["self_attn"]),
-            ("decoder", self.decoder_layers, ["self_attn", "encoder_attn"]),
-        ]:
-            parts: list[tuple[str, str, tuple[int, ...]]] = [
-                ("fc1", "feed_forward.inner", (d_ff, d_model)),
-                ("fc2", "feed_forward.outer", (d_model, d_ff)),
-                ("final_layer_norm", "feed_forward_residual.norm", (d_model,)),
-            ]
-            for kind in attentions:
-                name = _ATTENTIONS[kind]
-                parts.append((f"{kind}_layer_norm", f"{name}_residual.norm", (d_model,)))
-                for short, long in _PROJECTIONS.items():
-                    parts.append(
-                        (f"{kind}.{short}_proj", f"{name}.{long}_projection", (d_model,) * 2)
-                    )
-            for n in range(layers):
-                for kind, name, shape in parts:
-                    theirs, ours = f"model.{stack}.layers.{n}.{kind}", f"{stack}.blocks.{n}.{name}"
-                    weight, bias = ("gamma", "beta") if len(shape) == 1 else ("kernel", "bias")
-                    yield Weight(f"{theirs}.weight", f"{ours}.{weight}", shape)
-                    yield Weight(f"{theirs}.bias", f"{ours}.{bias}", shape[:1])
+    def their_name(self, weight: str) -> str:
+        stack, number, sublayer, part, kind = weight.split("/")
+        if sublayer == "feed_forward":
+            name = _FEED_FORWARD[part]
+        else:
+            name = _ATTENTIONS[sublayer] + _IN_ATTENTION[part]
+        suffix = "weight" if kind in ("kernel", "gamma") else "bias"
+        return f"model.{stack}.layers.{number}.{name}.{suffix}"
 
     def vocabulary_weights(self) -> dict[str, list[str]]:
         shared, tied = self.share_encoder_decoder_embeddings, self.tie_word_embeddings
@@ -144,5 +131,5 @@ class Marian(Family):
 def _are_sinusoids(table: np.ndarray, d_model: int) -> bool:
     if table.shape[1:] != (d_model,):
         return False
-    ours = PositionEncoding(layout="halves", dtype="float32")(keras.ops.zeros((1, *table.shape)))
-    return np.allclose(table, ours[0], atol=0.01)  # The table may have been stored in 16 bits.
+    ours = sinusoids(np.arange(len(table)), d_model, "halves")
+    return np.allclose(table, ours, atol=0.01)  # The table may have been stored in 16 bits.

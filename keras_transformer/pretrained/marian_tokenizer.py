@@ -54,7 +54,7 @@ def read_side(folder: Path, side: Literal["source", "target"], model: Family) ->
     ids = read_object(path)
     # The ids of added tokens follow the source's vocabulary, and say nothing of a separate one.
     added = {} if separate else _added_tokens(folder, config, ids)
-    size = model.vocab_size if is_source else model.target_vocab_size
+    size = model.vocab_size if is_source else model.architecture().output_size
     pieces = _in_order(ids | added, size, path)
 
     def their_id(piece: str) -> int:

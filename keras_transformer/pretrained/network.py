@@ -1,10 +1,10 @@
 """Their tensors as the weights of our `Transformer`."""
 
-import functools
-from typing import Any
+import dataclasses
 
 import numpy as np
 
+from keras_transformer.architecture import STACKS
 from keras_transformer.common.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.pretrained.family import OUTPUT, OUTPUT_BIAS, SOURCE, TARGET, Family, Tensors
@@ -24,14 +24,19 @@ def check_tensors(stored: Tensors, family: Family) -> Tensors:
         role: next((name for name in names if name in stored), names[0])
         for role, names in aliases.items()
     }
-    target_shape = (family.target_vocab_size, family.d_model)
+    model = family.architecture()
+    target_shape = (model.output_size, model.d_model)
     role_shapes = {
-        SOURCE: (family.vocab_size, family.d_model),
+        SOURCE: (model.vocab_size, model.d_model),
         TARGET: target_shape,
         OUTPUT: target_shape,
-        OUTPUT_BIAS: (1, family.target_vocab_size),
+        OUTPUT_BIAS: (1, model.output_size),
     }
-    shapes = {weight.theirs: weight.shape for weight in family.weights()}
+    shapes = {
+        family.their_name(name): shape[::-1] if name.endswith("kernel") else shape
+        for name, shape in model.weight_shapes().items()
+        if name.startswith(STACKS)
+    }
     shapes |= {name: role_shapes[role] for role, name in found.items()}
 
     _refuse("lack", [name for name in shapes if name not in stored])
@@ -47,43 +52,41 @@ def check_tensors(stored: Tensors, family: Family) -> Tensors:
 
 def build_model(family: Family, tensors: Tensors, source: Side, target: Side) -> Transformer:
     """`tensors` come from `check_tensors`."""
-    arguments = family.architecture()
-    arguments["share_embeddings"] &= source.rows == target.rows and np.array_equal(
-        tensors[SOURCE], tensors[TARGET]
+    theirs = family.architecture()
+    is_shared = theirs.share_embeddings and source.rows == target.rows
+    is_shared = is_shared and np.array_equal(tensors[SOURCE], tensors[TARGET])
+    ours = dataclasses.replace(
+        theirs,
+        vocab_size=len(source.rows),
+        target_vocab_size=None if is_shared else len(target.rows),
+        share_embeddings=is_shared,
+        tie_output=theirs.tie_output and np.array_equal(tensors[OUTPUT], tensors[TARGET]),
+        output_bias=True,
     )
-    arguments["tie_output"] &= np.array_equal(tensors[OUTPUT], tensors[TARGET])
-    if not arguments["share_embeddings"]:
-        arguments["target_vocab_size"] = len(target.rows)
     try:
-        model = Transformer(len(source.rows), output_bias=True, dtype="float32", **arguments)
+        model = Transformer(**ours.arguments(), dtype="float32")
     except ValueError as error:
         raise InputError(f"The model's config.json cannot be followed: {error}") from error
 
-    model.source_embedding.embeddings.assign(tensors[SOURCE][source.rows])
-    model.target_embedding.embeddings.assign(tensors[TARGET][target.rows])
-    model.logits.matrix.assign(tensors[OUTPUT][target.rows])
-    model.logits.bias.assign(_output_bias(family, tensors, target))
-    for weight in family.weights():
-        variable, tensor = (
-            functools.reduce(_part, weight.ours.split("."), model),
-            tensors[weight.theirs],
-        )
-        variable.assign(
-            (tensor.T if weight.ours.endswith("kernel") else tensor).reshape(variable.shape)
-        )
+    weights = model.named_weights()
+    tables = {"source/table": SOURCE, "target/table": TARGET, "output/table": OUTPUT}
+    for name in weights:
+        if role := tables.get(name):
+            weights.assign(name, tensors[role][(source if role == SOURCE else target).rows])
+        elif name == "output/bias":
+            weights.assign(name, _output_bias(family, tensors, target))
+        else:
+            tensor = tensors[family.their_name(name)]
+            weights.assign(name, tensor.T if name.endswith("kernel") else tensor)
     return model
 
 
 def _output_bias(family: Family, tensors: Tensors, target: Side) -> np.ndarray:
     """Our added ids take no probability. Nor do their banned ones, if their search renormalises."""
-    bias = tensors.get(OUTPUT_BIAS, np.zeros((1, family.target_vocab_size)))[0, target.rows]
+    bias = tensors.get(OUTPUT_BIAS, np.zeros((1, len(tensors[OUTPUT]))))[0, target.rows]
     excluded = np.isin(target.rows, list(family.suppressed_ids)) & family.renormalize_logits
     excluded[target.copies] = True
     return bias - _OUT_OF_THE_SOFTMAX * excluded
-
-
-def _part(owner: Any, name: str) -> Any:
-    return owner[int(name)] if name.isdigit() else getattr(owner, name)
 
 
 def _refuse(fault: str, names: list[str]) -> None:

@@ -1,13 +1,13 @@
 """T5 (Raffel et al., 2020) and T5 1.1, which also carries Flan-T5, mT5 and MADLAD-400."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import sentencepiece
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from keras_transformer.architecture import Architecture, Rate
 from keras_transformer.common.errors import InputError
 from keras_transformer.pretrained.family import (
     OUTPUT,
@@ -15,9 +15,7 @@ from keras_transformer.pretrained.family import (
     TARGET,
     Family,
     Layers,
-    Rate,
     Tensors,
-    Weight,
 )
 from keras_transformer.pretrained.files import existing
 from keras_transformer.pretrained.numbering import Side, renumber
@@ -32,8 +30,15 @@ _ACTIVATIONS = {
     "gated-silu": "silu",
 }
 _EMBEDDINGS = ["shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
-_SELF, _CROSS = ("SelfAttention", "self_attention"), ("EncDecAttention", "memory_attention")
-_PROJECTIONS = {"q": "query", "k": "key", "v": "value", "o": "output"}
+_SUBLAYERS = {
+    "self_attention": "SelfAttention",
+    "cross_attention": "EncDecAttention",
+    "feed_forward": "DenseReluDense",
+}
+_PROJECTIONS = {
+    **{"query": "q", "key": "k", "value": "v", "output": "o"},
+    **{"inner": "wi", "linear": "wi_1", "outer": "wo"},
+}
 
 
 class T5(Family):
@@ -57,63 +62,51 @@ class T5(Family):
     eos_token_id: NonNegativeInt = 1
     task_specific_params: dict[str, dict[str, Any]] | None = None
 
-    def architecture(self) -> dict[str, Any]:
-        return {
-            "num_layers": self.num_layers,
-            "num_decoder_layers": self.num_decoder_layers,
-            "d_model": self.d_model,
-            "num_heads": self.num_heads,
-            "key_dim": self.d_kv,
-            "d_ff": self.d_ff,
-            "activation": _ACTIVATIONS[self.feed_forward_proj],
-            "gated": self.feed_forward_proj.startswith("gated"),
-            **dict.fromkeys(("dropout", "attention_dropout", "ffn_dropout"), self.dropout_rate),
-            "norm": "rms",
-            "norm_first": True,
-            "norm_epsilon": self.layer_norm_epsilon,
-            "use_bias": False,
-            "attention_scale": 1.0,
-            "position_scheme": "relative",
-            "relative_buckets": self.relative_attention_num_buckets,
-            "relative_max_distance": self.relative_attention_max_distance,
-            "scale_embeddings": False,
-            "share_embeddings": True,
-            "tie_output": self.tie_word_embeddings,
-        }
+    def architecture(self) -> Architecture:
+        return Architecture(
+            vocab_size=self.vocab_size,
+            num_layers=self.num_layers,
+            num_decoder_layers=self.num_decoder_layers,
+            d_model=self.d_model,
+            num_heads=self.num_heads,
+            key_dim=self.d_kv,
+            d_ff=self.d_ff,
+            activation=_ACTIVATIONS[self.feed_forward_proj],
+            gated=self.feed_forward_proj.startswith("gated"),
+            dropout=self.dropout_rate,
+            attention_dropout=self.dropout_rate,
+            ffn_dropout=self.dropout_rate,
+            norm="rms",
+            norm_first=True,
+            norm_epsilon=self.layer_norm_epsilon,
+            use_bias=False,
+            attention_scale=1.0,
+            position_scheme="relative",
+            relative_buckets=self.relative_attention_num_buckets,
+            relative_max_distance=self.relative_attention_max_distance,
+            scale_embeddings=False,
+            share_embeddings=True,
+            tie_output=self.tie_word_embeddings,
+        )
 
     def translation_settings(self) -> dict[str, Any]:
         # Its subwords are mostly English, so other languages take many more of them.
         return {"length_penalty": 1.0, "extra_length": 100}
 
-    def weights(self) -> Iterator[Weight]:
-        width, heads = (self.d_model,), self.num_heads * self.d_kv
-        gated = self.feed_forward_proj.startswith("gated")
-        inner = {"wi_0": "inner", "wi_1": "linear"} if gated else {"wi": "inner"}
-        for stack, layers, attentions in [
-            ("encoder", self.num_layers, [_SELF]),
-            ("decoder", self.num_decoder_layers or self.num_layers, [_SELF, _CROSS]),
-        ]:
-            yield Weight(f"{stack}.final_layer_norm.weight", f"{stack}.final_norm.gamma", width)
-            yield Weight(
-                f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight",
-                f"{stack}.relative_bias.table",
-                (self.relative_attention_num_buckets, self.num_heads),
-            )
-            for n in range(layers):
-                for i, (kind, name) in enumerate([*attentions, ("DenseReluDense", "feed_forward")]):
-                    theirs, ours = f"{stack}.block.{n}.layer.{i}", f"{stack}.blocks.{n}.{name}"
-                    yield Weight(
-                        f"{theirs}.layer_norm.weight", f"{ours}_residual.norm.gamma", width
-                    )
-                    if name == "feed_forward":
-                        maps, size = {**inner, "wo": "outer"}, self.d_ff
-                    else:
-                        maps, size = {k: f"{v}_projection" for k, v in _PROJECTIONS.items()}, heads
-                    for short, long in maps.items():
-                        shape = (*width, size) if short in ("o", "wo") else (size, *width)
-                        yield Weight(
-                            f"{theirs}.{kind}.{short}.weight", f"{ours}.{long}.kernel", shape
-                        )
+    def their_name(self, weight: str) -> str:
+        stack, *path = weight.split("/")
+        if path == ["relative_bias"]:
+            return f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
+        if path[0] == "norm":
+            return f"{stack}.final_layer_norm.weight"
+        number, sublayer, part, _ = path
+        place = min(list(_SUBLAYERS).index(sublayer), 1 if stack == "encoder" else 2)
+        owner = f"{stack}.block.{number}.layer.{place}"
+        if part == "norm":
+            return f"{owner}.layer_norm.weight"
+        is_gated = self.feed_forward_proj.startswith("gated")
+        projection = "wi_0" if part == "inner" and is_gated else _PROJECTIONS[part]
+        return f"{owner}.{_SUBLAYERS[sublayer]}.{projection}.weight"
 
     def vocabulary_weights(self) -> dict[str, list[str]]:
         output = ["lm_head.weight", *(_EMBEDDINGS if self.tie_word_embeddings else [])]

@@ -8,6 +8,7 @@ __all__ = [
     "cleaning",
     "cutting",
     "sentences",
+    "shortlists",
     "tables",
     "tokenizer",
     "vocabulary",

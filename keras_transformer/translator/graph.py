@@ -4,8 +4,9 @@ Serving fails a whole batch of requests on one error, so nothing here asserts on
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -33,10 +34,29 @@ SIGNATURE_INPUTS = {
 }
 
 
-class TranslationGraph:
-    """Each name in `SIGNATURE_INPUTS` is a method, and `signatures` holds it as a `tf.function`.
+class Mode(NamedTuple):
+    """How rows are translated: by sentence or whole, as markup, and with terms of their own."""
 
-    `unsplit` holds the last three again, for rows that are one segment each.
+    split: bool
+    markup: bool
+    glossary: bool
+
+    @property
+    def name(self) -> str:
+        """Of its function in an export."""
+        return "_".join(["translation", *itertools.compress(self._fields, self)])
+
+    @property
+    def signature(self) -> str:
+        """The one that takes its inputs. With markup or a glossary, that one splits."""
+        plain = "serving_default" if self.split else "segments"
+        return "_".join(["markup"] * self.markup + ["glossary"] * self.glossary) or plain
+
+
+class TranslationGraph:
+    """Attributes:
+    translations: A `tf.function` for each `Mode`.
+    signatures: One for each name in `SIGNATURE_INPUTS`.
     """
 
     def __init__(self, search: Search, glossary: Mapping[str, str] | None = None) -> None:
@@ -51,28 +71,15 @@ class TranslationGraph:
         )
         self._own_terms = traced_once(Terms.for_each_row)
         self._admit_pair = traced_once(self._admit_both)
-        self.signatures = {name: _signature(getattr(self, name), name) for name in SIGNATURE_INPUTS}
-        self.unsplit = {
-            name: _signature(functools.partial(getattr(self, name), split=False), name)
-            for name in ("glossary", "markup", "markup_glossary")
+        modes = itertools.starmap(Mode, itertools.product((False, True), repeat=3))
+        self.translations = {
+            mode: _traced(functools.partial(self._translate, mode), mode.signature)
+            for mode in modes
         }
-
-    def serving_default(self, text: tf.Tensor) -> Outputs:
-        return self._translate(text, split=True)
-
-    def segments(self, text: tf.Tensor) -> Outputs:
-        return self._translate(text, split=False)
-
-    def glossary(self, text: tf.Tensor, glossary: tf.Tensor, *, split: bool = True) -> Outputs:
-        return self._translate(text, glossary, split=split)
-
-    def markup(self, text: tf.Tensor, *, split: bool = True) -> Outputs:
-        return self._translate(text, split=split, is_markup=True)
-
-    def markup_glossary(
-        self, text: tf.Tensor, glossary: tf.Tensor, *, split: bool = True
-    ) -> Outputs:
-        return self._translate(text, glossary, split=split, is_markup=True)
+        # Of two modes with the same signature, the one that splits comes later and stays.
+        self.signatures = {mode.signature: traced for mode, traced in self.translations.items()}
+        for method in (self.nbest, self.complete, self.score):
+            self.signatures[method.__name__] = _traced(method, method.__name__)
 
     def nbest(self, text: tf.Tensor) -> Outputs:
         n_best = self._settings.n_best or self._settings.beam_size
@@ -94,15 +101,13 @@ class TranslationGraph:
         scores = search.scores(emptied(source, refused), emptied(target, refused))
         return {"score": _finite(scores, refused), "status": _status(too_long=refused)}
 
-    def _translate(
-        self, text: tf.Tensor, glossary: Any = None, *, split: bool, is_markup: bool = False
-    ) -> Outputs:
+    def _translate(self, mode: Mode, text: tf.Tensor, glossary: tf.Tensor | None = None) -> Outputs:
         terms, faults = None, {}
         if glossary is not None:
             text, glossary = _of_one_size(text, glossary)
             terms, faults["bad_glossary"] = self._own_terms(glossary)
         text, refused = self._admit(text)
-        split &= self._settings.split_sentences
+        split, is_markup = mode.split and self._settings.split_sentences, mode.markup
         segments = self._segments(text, split, is_markup, terms)
         has_terms = self._has_glossary or is_markup or terms is not None
         found = self._best(segments, has_terms, is_markup)
@@ -164,8 +169,8 @@ def _of_one_size(first: tf.Tensor, second: tf.Tensor) -> tuple[tf.Tensor, tf.Ten
         return tf.identity(first), tf.identity(second)
 
 
-def _signature(method: Callable[..., Outputs], name: str) -> Any:
-    inputs = [tf.TensorSpec([None], tf.string, input) for input in SIGNATURE_INPUTS[name]]
+def _traced(method: Callable[..., Outputs], signature: str) -> Any:
+    inputs = [tf.TensorSpec([None], tf.string, input) for input in SIGNATURE_INPUTS[signature]]
     return tf.function(method, input_signature=inputs, autograph=False)
 
 

@@ -41,7 +41,7 @@ class SamplingSearch(Search):
         # Batches that ran at once would draw from the seed in no fixed order.
         one_at_a_time = {"beam_size": 1, "n_best": None, "parallel_batches": 1}
         super().__init__(model, tokenizer, settings.model_copy(update=one_at_a_time))
-        self._sampler = _sampler(sampling, model.target_embedding.vocab_size)
+        self._sampler = _sampler(sampling, model.architecture.output_size)
         self._in_use = threading.Lock()
 
     @contextlib.contextmanager

@@ -8,15 +8,15 @@ import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import Hypotheses, TokenRules, beam_search, score_labels
-from keras_transformer.engine import map_in_batches, network_of, padded, row_lengths
+from keras_transformer.engine import Batching, Shortlist, network_of, padded, row_lengths
 from keras_transformer.model import Transformer
 from keras_transformer.protection import Demands, Spans
+from keras_transformer.text.shortlists import as_target_ids
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.settings import TranslationSettings
 
 NO_SCORE = -1e9  # Of a refused row or an empty n-best place. JSON has no infinity.
 
-_WIDE_BEAM = 8  # Past this, batches shrink as the beam grows, so that memory stays bounded.
 _BEAM_FOR_DEMANDS = 4  # A narrower one has no room for them, and would leave them to the end.
 
 
@@ -33,7 +33,10 @@ class Search:
     ) -> None:
         """Weights that are fixed, as an export's are, are prepared once."""
         self.tokenizer, self.settings = tokenizer, settings
-        self.network = network_of(model, tokenizer, settings, is_fixed=is_fixed)
+        self.network = network_of(
+            model, is_fixed=is_fixed, quantize=settings.quantize, shortlist=self._shortlist()
+        )
+        self.batching = Batching(settings.tokens_per_batch, settings.parallel_batches)
         target = tokenizer.target
         self.rules = TokenRules(
             start_id=target.start_id,
@@ -41,14 +44,14 @@ class Search:
             # A model may have more ids than its tokenizer, which found the corpus too small.
             banned_ids=[
                 *target.unwritable_ids,
-                *range(len(target), model.target_embedding.vocab_size),
+                *range(len(target), model.architecture.output_size),
             ],
             blank_ids=target.blank_ids,
             suffix_ids=target.suffix_ids,
         )
         self.source_prefix = tokenizer.source.encode_prefix(settings.source_prefix)
         # One position is taken by the start or the end token.
-        positions = model.target_embedding.position_encoding.max_length or 2**30
+        positions = model.architecture.most_positions
         self.max_source_tokens = min(settings.max_tokens, positions - 1 - len(self.source_prefix))
         if self.max_source_tokens < 2:
             raise InputError(
@@ -91,11 +94,10 @@ class Search:
         costs = tf.where(lengths > 0, tf.maximum(lengths, row_lengths(prefix)), 0)
         beams = tf.where(demands.counts > 0, self.beam_for_demands, width)
         for beam in sorted({width, self.beam_for_demands}):
-            results = self.in_batches(
+            results = self.batching.for_beam(beam).map(
                 functools.partial(search, beam),
                 tf.where(tf.equal(beams, beam), costs, 0),
                 results,
-                weight=-(-beam // _WIDE_BEAM),
             )
         return results
 
@@ -110,7 +112,7 @@ class Search:
             return score_labels(logits, labels, self.settings.length_penalty)
 
         lengths = tf.maximum(row_lengths(source), row_lengths(target))
-        return self.in_batches(score, lengths, tf.zeros_like(lengths, tf.float32))
+        return self.batching.map(score, lengths, tf.zeros_like(lengths, tf.float32))
 
     def map_alignments(
         self,
@@ -128,7 +130,7 @@ class Search:
 
         wanted &= row_lengths(target) <= self.max_target_tokens
         costs = tf.where(wanted, tf.maximum(row_lengths(source), row_lengths(target)), 0)
-        return self.in_batches(on_batch, costs, defaults)
+        return self.batching.map(on_batch, costs, defaults)
 
     def decode(
         self, source: tf.Tensor, beam_size: int, required: tf.Tensor, **arguments: Any
@@ -143,12 +145,6 @@ class Search:
             **arguments,
         )
 
-    def in_batches(
-        self, function: Callable[..., Any], lengths: tf.Tensor, defaults: Any, weight: int = 1
-    ) -> Any:
-        tokens, parallel = self.settings.tokens_per_batch // weight, self.settings.parallel_batches
-        return map_in_batches(function, lengths, tokens, defaults, parallel)
-
     def sources(self, ids: tf.RaggedTensor, rows: tf.Tensor) -> tf.Tensor:
         """Those rows as the encoder takes them."""
         prefix = tf.tile(tf.constant([self.source_prefix], tf.int32), [tf.size(rows), 1])
@@ -159,6 +155,14 @@ class Search:
         return tf.pad(
             padded(ids, rows)[:, :-1], [[0, 0], [1, 0]], constant_values=self.rules.start_id
         )
+
+    def _shortlist(self) -> Shortlist | None:
+        listed, target = self.settings.shortlist, self.tokenizer.target
+        if not listed:
+            return None
+        if max(listed) >= len(target):
+            raise InputError(f"The shortlist has id {max(listed)}, of {len(target)} target ids.")
+        return Shortlist([target.end_id, *listed], as_target_ids(self.tokenizer))
 
     def _alignment(self, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """(sentences, target tokens, source tokens), without the prefix and the special tokens.

@@ -1,32 +1,29 @@
 """A model and its tokenizer, from text to text."""
 
-import functools
 import os
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import languages_of
-from keras_transformer.common.messages import reason_of
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.documents import Report, translate_document
-from keras_transformer.engine import int8, shortlist
 from keras_transformer.model import Transformer
 from keras_transformer.protection import GlossarySource, as_glossary
+from keras_transformer.text import shortlists
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator import storage
 from keras_transformer.translator.attention import Attention
-from keras_transformer.translator.attention_graph import AttentionGraph
-from keras_transformer.translator.graph import TranslationGraph
-from keras_transformer.translator.sampling import Sampling, SamplingSearch
-from keras_transformer.translator.searching import NO_SCORE, Search
+from keras_transformer.translator.backends import Backend, ExportedBackend, LiveBackend
+from keras_transformer.translator.graph import Mode
+from keras_transformer.translator.sampling import Sampling
+from keras_transformer.translator.searching import NO_SCORE
 from keras_transformer.translator.settings import TranslationSettings
-from keras_transformer.translator.tracing import traced_property
 
 __all__ = ["Attention", "Translation", "Translator"]
 
@@ -50,7 +47,7 @@ class Translator:
     """Translates with the model's current weights, by the graph that an export holds.
 
     Args:
-        model: A `Transformer`.
+        model: A `Transformer`. `load` gives an export's backend in its place.
         tokenizer: The one that it was trained with.
         **settings: Any field of `TranslationSettings`, such as `beam_size`.
 
@@ -60,15 +57,14 @@ class Translator:
             "validation" (its scores).
     """
 
-    def __init__(self, model: Transformer, tokenizer: Tokenizer, **settings: Any) -> None:
-        sizes = (model.source_embedding.vocab_size, model.target_embedding.vocab_size)
-        if sizes[0] < tokenizer.vocab_size or sizes[1] < tokenizer.target_vocab_size:
-            raise InputError(
-                f"The model has {sizes[0]} source and {sizes[1]} target ids, but the tokenizer has "
-                f"{tokenizer.vocab_size} and {tokenizer.target_vocab_size}."
-            )
-        self._model, self._tokenizer = model, tokenizer
-        self._settings = TranslationSettings.checked(settings)
+    def __init__(
+        self, model: Transformer | Backend, tokenizer: Tokenizer | None = None, **settings: Any
+    ) -> None:
+        if not isinstance(model, Backend):
+            if tokenizer is None:
+                raise TypeError("A Translator needs the `tokenizer` of its model.")
+            model = LiveBackend(model, tokenizer, TranslationSettings.checked(settings))
+        self._backend = model
         self.metadata: dict[str, Any] = {}
 
     @classmethod
@@ -82,7 +78,7 @@ class Translator:
         described_in = storage.MANIFEST if storage.is_export(folder) else storage.DESCRIPTION
         stored = TranslationSettings.stored(description.get("settings"), file=folder / described_in)
         if storage.is_export(folder):
-            translator: Translator = _ExportedTranslator(folder, stored, description)
+            translator = cls(ExportedBackend(folder, stored, description))
         else:
             tokenizer = Tokenizer.load(folder / storage.TOKENIZER)
             translator = cls(storage.load_model(folder), tokenizer, **dict(stored))
@@ -96,15 +92,15 @@ class Translator:
 
     @property
     def model(self) -> Transformer:
-        return self._model
+        return self._backend.live().model
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return self._tokenizer
+        return self._backend.live().tokenizer
 
     @property
     def settings(self) -> TranslationSettings:
-        return self._settings
+        return self._backend.settings
 
     def with_settings(self, **settings: Any) -> "Translator":
         """A translator on the same model, with those settings changed."""
@@ -124,7 +120,7 @@ class Translator:
         Args:
             texts: Sentences in the target language. The more there are, the less is lost.
         """
-        return self.with_settings(shortlist=shortlist.ids_in(texts, self.tokenizer))
+        return self.with_settings(shortlist=shortlists.ids_in(texts, self.tokenizer))
 
     def translate(
         self,
@@ -170,10 +166,8 @@ class Translator:
             inputs["glossary"] = list(
                 map(as_glossary(glossary, self.metadata).lines_for, inputs["text"])
             )
-        name = "_".join(["markup"] * markup + ["glossary"] * (glossary is not None))
-        if not name:
-            return _translations(self._run("serving_default" if split else "segments", **inputs))
-        return _translations(_call(self._signature(name, split=split), **inputs))
+        mode = Mode(bool(split), bool(markup), glossary is not None)
+        return _translations(_call(self._backend.translation(mode), **inputs))
 
     def translate_file(
         self,
@@ -252,79 +246,17 @@ class Translator:
         """
         asked = {"top_k": top_k, "top_p": top_p, "temperature": temperature, "seed": seed}
         sampling = Sampling.checked(asked)
-        search, graph = self._sampling_graphs(sampling.model_copy(update={"seed": None}))
-        signature = graph.signatures["serving_default" if split else "segments"]
+        search, graph = self._backend.live().sampling(sampling.model_copy(update={"seed": None}))
+        signature = graph.translations[Mode(bool(split), markup=False, glossary=False)]
         with search.seeded(sampling.seed):
             return _translations(_call(signature, text=texts))
 
     def attention(self, text: str, *, translation: str | None = None) -> Attention:
         """Every head's weights for one segment and its translation, by default the best one."""
-        return self._attention_graph.attention(text, translation)
-
-    @traced_property
-    def _sampling_graphs(self) -> Callable[[Sampling], tuple[SamplingSearch, TranslationGraph]]:
-        """From the sampling settings to their graph. The last few stay traced."""
-        parts = (self.model, self.tokenizer, self.settings)
-
-        def graph_of(sampling: Sampling) -> tuple[SamplingSearch, TranslationGraph]:
-            search = SamplingSearch(*parts, sampling)
-            return search, TranslationGraph(search)
-
-        return functools.lru_cache(maxsize=4)(graph_of)
-
-    @traced_property
-    def _attention_graph(self) -> AttentionGraph:
-        return AttentionGraph(self.model, self.tokenizer, self.settings)
-
-    @traced_property
-    def _graph(self) -> TranslationGraph:
-        return TranslationGraph(Search(self.model, self.tokenizer, self.settings))
-
-    def _signature(self, name: str, *, split: bool = True) -> Any:
-        graph = self._graph
-        return graph.signatures[name] if split else graph.unsplit[name]
+        return self._backend.live().attention().attention(text, translation)
 
     def _run(self, signature: str, **inputs: Iterable[str]) -> dict[str, list[Any]]:
-        return _call(self._signature(signature), **inputs)
-
-
-class _ExportedTranslator(Translator):
-    """Runs a SavedModel's signatures, and refuses what needs the Keras model."""
-
-    def __init__(self, folder: Path, settings: TranslationSettings, manifest: Any) -> None:
-        self._folder, self._settings = folder, settings
-        if manifest.get("integer_products") and not int8.has_fast_kernel():
-            raise InputError(
-                f"{folder} multiplies integers, for which TensorFlow has no fast kernel on this "
-                "machine. Use the run folder, or export it again here."
-            )
-        try:
-            self._saved_model = tf.saved_model.load(str(folder))
-        except Exception as error:  # Protobuf and the checkpoint reader each have their own.
-            raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
-
-    def _signature(self, name: str, *, split: bool = True) -> Any:
-        """With a glossary or markup, an export always splits."""
-        if name not in self._saved_model.signatures:
-            raise InputError(
-                f"{self._folder} was exported before there were glossaries and markup. "
-                "Export its run again."
-            )
-        return self._saved_model.signatures[name]
-
-    @property
-    def model(self) -> NoReturn:
-        self._refuse()
-
-    @property
-    def tokenizer(self) -> NoReturn:
-        self._refuse()
-
-    def _refuse(self) -> NoReturn:
-        raise InputError(
-            f"{self._folder} is an export: its search settings are fixed, and it holds no Keras "
-            "model or tokenizer. Use the run folder that it was made from."
-        )
+        return _call(self._backend.signature(signature), **inputs)
 
 
 def _call(signature: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, list[Any]]:

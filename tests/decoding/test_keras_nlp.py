@@ -153,8 +153,8 @@ def test_the_greedy_sampler_is_taken_by_name_in_a_graph_too():
         assert lists(ids) == [[4] + [7] * 19, [5, 6] + [7] * 18]
 
 
-@pytest.mark.parametrize("name", ["random", "top_k", "top_p"])
-def test_a_name_draws_as_that_sampler_does(name):
+def test_a_name_draws_as_that_sampler_does():
+    name = "random"
     keras.utils.set_random_seed(1)
     expected = lists(draw(keras_nlp.samplers.get(name)))
     keras.utils.set_random_seed(1)
@@ -169,3 +169,18 @@ def test_what_cannot_pick_one_token_is_refused_by_name():
     for sampler in ["beam", "gready", None, np.argmax, *others]:
         with pytest.raises(ValueError, match="`sampler` must be one of"):
             draw(sampler)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "kept"), [("top_k", 100, 50), ("top_k", 9, 7), ("top_p", 23, 19)]
+)
+def test_a_named_sampler_has_the_usual_values(name, size, kept):
+    """All tokens are about as likely, but padding and the start, which are never drawn."""
+    logits = tf.linspace(0.0, 0.01, size)
+
+    def step(ids, position, cache, _):
+        return tf.tile(logits[None], [tf.size(ids), 1]), cache
+
+    rules = kt.decoding.TokenRules(start_id=1, end_id=2)
+    found = kt.decoding.sample(step, (), sampler=name, rules=rules, max_lengths=[2] * 2000)
+    assert len(np.unique(found.ids[:, 0, 1])) == kept

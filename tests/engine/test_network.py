@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -12,7 +13,8 @@ import tensorflow as tf
 import keras_transformer as kt
 from keras_transformer.decoding import TokenRules, beam_search
 from keras_transformer.engine import int8
-from keras_transformer.engine.network import Network, OwnLayers, network_of
+from keras_transformer.engine.choosing import OwnMethods, network_of
+from keras_transformer.engine.network import Network
 from tests.layers.helpers import randomised
 
 SOURCE = tf.constant([[5, 6, 7, 8, 9, 3], [4, 3, 0, 0, 0, 0], [9, 9, 5, 3, 0, 0]])
@@ -39,7 +41,7 @@ def model_with(options):
 
 
 def network(model, *, is_fixed=True, **settings):
-    return network_of(model, None, kt.TranslationSettings(**settings), is_fixed=is_fixed)
+    return network_of(model, is_fixed=is_fixed, **settings)
 
 
 def searched(net, source, vocab_size, beam_size=3):
@@ -75,7 +77,7 @@ def logits_of(net, size):
 @pytest.mark.parametrize("name", OPTIONS)
 def test_logits_attention_and_search_equal_the_layers(name):
     model = model_with(OPTIONS[name])
-    own, size = OwnLayers(model), model.target_embedding.vocab_size
+    own, size = OwnMethods(model), model.architecture.output_size
     expected = searched(own, SOURCE, size)
     for is_fixed in (False, True):
         net = network(model, is_fixed=is_fixed)
@@ -94,21 +96,33 @@ def test_adapters_are_followed_live_and_merged_when_prepared():
     model = model_with({})
     model.enable_lora(2)
     live = network(model, is_fixed=False)
-    expected = OwnLayers(randomised(model)).logits(SOURCE, TARGET)[TARGET != 0]
+    expected = OwnMethods(randomised(model)).logits(SOURCE, TARGET)[TARGET != 0]
     for net in (live, network(model)):
         np.testing.assert_allclose(logits_of(net, 20), expected, atol=1e-4)
 
 
-def test_a_subclass_and_a_wide_beam_run_the_models_own_methods():
+def test_what_the_engine_cannot_run_goes_through_the_models_own_methods():
     class Own(kt.Transformer):
         def decode_step(self, *arguments):
             return super().decode_step(*arguments)
 
     own = Own(20, num_layers=1, d_model=8, num_heads=1, d_ff=8)
-    assert isinstance(network(own), OwnLayers)
-    assert isinstance(network(model_with({}), beam_size=17), OwnLayers)
-    with pytest.raises(kt.InputError, match="int8 needs a beam of at most 16"):
+    learnt = model_with({"activation": keras.layers.PReLU()})
+    for model in (own, learnt, model_with({"dtype": "mixed_bfloat16"})):
+        assert isinstance(network(model), OwnMethods)
+    assert isinstance(network(model_with({"activation": keras.layers.LeakyReLU()})), Network)
+    with pytest.raises(kt.InputError, match="int8 needs a Transformer whose methods no subclass"):
         network(own, quantize="int8")
+
+
+@pytest.mark.parametrize("beam_size", [17, 130])
+def test_a_wide_beam_runs_on_the_engine_too(beam_size):
+    model = model_with({"position_scheme": "relative", "num_layers": 1})
+    found, expected = (
+        searched(n, SOURCE, 20, beam_size) for n in (network(model), OwnMethods(model))
+    )
+    np.testing.assert_array_equal(found.ids[:, 0], expected.ids[:, 0])
+    np.testing.assert_allclose(found.scores, expected.scores, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -158,10 +172,10 @@ def test_an_int8_translator_follows_its_model(saved_translator, pairs):
     translator = kt.Translator.load(saved_translator, quantize="int8")
     sources, references = zip(*pairs[-50:], strict=True)
     assert sum(map(str.__eq__, translator.translate(sources), references)) >= 35
-    traced = translator._graph
-    assert translator._graph is traced
+    traced = translator._backend.graph()
+    assert translator._backend.graph() is traced
     randomised(translator.model)
-    assert translator._graph is not traced
+    assert translator._backend.graph() is not traced
 
 
 def test_without_a_fast_kernel_int8_says_that_it_multiplies_floats(monkeypatch, caplog):
@@ -170,7 +184,10 @@ def test_without_a_fast_kernel_int8_says_that_it_multiplies_floats(monkeypatch, 
     model = model_with({})
     net = network(model, quantize="int8")
     assert "multiplied as floats" in caplog.text
-    assert {v.dtype for v in net.variables if v.shape.rank == 2} == {tf.int8}
-    expected = OwnLayers(model).logits(SOURCE, TARGET)[TARGET != 0]
+    variables = (
+        tf.function(net.logits, autograph=False).get_concrete_function(SOURCE, TARGET).variables
+    )
+    assert {v.dtype for v in variables if v.shape.rank == 2} == {tf.int8}
+    expected = OwnMethods(model).logits(SOURCE, TARGET)[TARGET != 0]
     np.testing.assert_allclose(logits_of(net, 20), expected, atol=0.1)
     assert np.isfinite(searched(net, SOURCE, 20).scores).all()

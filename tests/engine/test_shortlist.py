@@ -6,9 +6,10 @@ import keras_transformer as kt
 from keras_transformer.engine import int8
 from keras_transformer.engine.heads import Grid
 from keras_transformer.engine.matrices import FloatMatrix
-from keras_transformer.engine.shortlist import Shortlist
+from keras_transformer.engine.shortlist import ListedOutput, Shortlist
 from keras_transformer.engine.weights import LiveWeights, PreparedWeights
 from tests.layers.helpers import randomised
+from tests.parrot import parrot
 
 
 @pytest.mark.parametrize(
@@ -24,14 +25,16 @@ def test_the_list_and_each_sentences_own_tokens_get_the_models_logits(
 ):
     sizes = {"num_layers": 1, "d_model": 16, "num_heads": 2, "d_ff": 16}
     model = randomised(kt.Transformer(tokenizer.vocab_size, **sizes, **options))
-    weights = PreparedWeights(kind) if kind else LiveWeights()
-    shortlist, x = Shortlist([40, 41], tokenizer, model, weights), tf.random.normal((3, 16))
+    described = model.architecture, model.named_weights()
+    weights = PreparedWeights(*described, kind) if kind else LiveWeights(*described)
+    shortlist = ListedOutput(Shortlist([3, 40, 41], range(tokenizer.vocab_size)), weights)
+    x = tf.random.normal((3, 16))
 
     @tf.function(autograph=False)
     def shortlisted():
         weights.unpack()
         own = shortlist.own(tf.constant([[50, 51, 3], [60, 3, 0]]), tf.constant([[0], [70]]))
-        return shortlist.logits(x, Grid(tf.constant([[True, False], [True, True]])), own)
+        return shortlist.logits(x, Grid(tf.constant([[True, False], [True, True]])), *own)
 
     logits = shortlisted().numpy()
     scored = np.isfinite(logits)
@@ -74,5 +77,5 @@ def test_a_shortlist_that_cannot_work_is_refused(translator):
         translator.with_shortlist(["", " "])
     with pytest.raises(kt.InputError, match="has id 9999"):
         translator.with_settings(shortlist=[9999]).translate(["A dog."])
-    with pytest.raises(kt.InputError, match="A shortlist needs a beam of at most 16"):
-        translator.with_settings(shortlist=[9], beam_size=17).translate(["A dog."])
+    with pytest.raises(kt.InputError, match="A shortlist needs a Transformer whose methods"):
+        parrot(translator.tokenizer, shortlist=[9]).translate(["A dog."])

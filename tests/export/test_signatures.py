@@ -12,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import keras_transformer as kt
-from keras_transformer.engine.batching import map_in_batches
+from keras_transformer.engine.batching import Batching
 from keras_transformer.text.vocabulary import Vocabulary
 from keras_transformer.translator import Search, TranslationGraph
 from tests.export.answers import (
@@ -159,7 +159,7 @@ def test_work_is_done_in_sorted_batches_of_bounded_size():
         batches.append(lengths[rows.numpy()])
         return rows
 
-    results = map_in_batches(record, tf.constant(lengths), 200, tf.fill([500], -1))
+    results = Batching(200, 1).map(record, tf.constant(lengths), tf.fill([500], -1))
     np.testing.assert_array_equal(results, np.where(lengths > 0, np.arange(500), -1))
     assert np.concatenate(batches).tolist() == sorted(lengths[lengths > 0], reverse=True)
     assert batches[0].tolist() == [1000]
@@ -172,7 +172,7 @@ def test_parallel_batches_are_even_and_share_the_bound():
             return tf.fill(tf.shape(rows), tf.size(rows))
 
         lengths = tf.constant([2, 22, 2, 2])
-        return map_in_batches(size, lengths, tokens_per_batch, 0 * lengths, 2).numpy().tolist()
+        return Batching(tokens_per_batch, 2).map(size, lengths, 0 * lengths).numpy().tolist()
 
     assert sizes(1000) == [3, 1, 3, 3]
     assert sizes(40) == [2, 1, 2, 1]
@@ -188,7 +188,7 @@ def test_parallel_batches_run_at_once():
 
     @tf.function(autograph=False)
     def run(lengths):
-        return map_in_batches(meet, lengths, 100, tf.zeros_like(lengths, tf.int64), 2)
+        return Batching(100, 2).map(meet, lengths, tf.zeros_like(lengths, tf.int64))
 
     assert sorted(run(tf.constant([5, 5])).numpy()) == [0, 1]
 

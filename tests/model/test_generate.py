@@ -1,6 +1,7 @@
 import gc
 import pickle
 import weakref
+from unittest import mock
 
 import keras
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
+from keras_transformer.engine import generation
+from keras_transformer.engine.network import Network
 
 IDS = {"start_id": 2, "end_id": 3}
 SOURCE = [[5, 6, 7, 8], [9, 4], [11]]
@@ -60,7 +63,7 @@ def test_it_finds_what_the_search_finds_with_the_models_own_scores(model):
 def test_one_graph_serves_every_shape_form_and_limit(model, monkeypatch):
     expected = model.generate(SOURCE, **IDS).ids.numpy()
     assert expected.shape == (3, 1, 7)  # The start token takes one of the eight positions.
-    monkeypatch.setattr(kt.Transformer, "decode_step", lambda *_: pytest.fail("traced again"))
+    monkeypatch.setattr(Network, "start_decoding", lambda *_: pytest.fail("traced again"))
     wide = keras.utils.pad_sequences(SOURCE, 20, "int64", padding="post")
     for source in (wide, tf.constant(wide), tf.ragged.constant(SOURCE)):
         np.testing.assert_array_equal(model.generate(source, **IDS).ids, expected)
@@ -70,6 +73,21 @@ def test_one_graph_serves_every_shape_form_and_limit(model, monkeypatch):
     found = model.generate([[], SOURCE[1]], **IDS)
     assert rows(found.ids[:, 0]) == [[], *rows(expected[1])]
     assert found.scores[0, 0] == 0
+
+
+def test_it_runs_on_the_engine_and_stops_early_by_default(monkeypatch):
+    monkeypatch.setattr(kt.Transformer, "decode_step", lambda *_: pytest.fail("not the engine"))
+    with mock.patch.object(generation, "beam_search", wraps=generation.beam_search) as search:
+        assert_scores_are_the_models(small_model())
+    assert search.call_args.kwargs["stopping"] == "early"
+
+
+@pytest.mark.parametrize("scheme", [None, "relative"])
+def test_padding_anywhere_means_what_it_means_to_the_layers(scheme):
+    model, source = small_model(position_scheme=scheme), [[0, 5, 0, 0, 6], [9, 4, 0, 0, 0]]
+    found = model.generate(source, max_length=4, **IDS)
+    expected = [rescored(model, *pair) for pair in zip(source, rows(found.ids[:, 0]), strict=True)]
+    np.testing.assert_allclose(found.scores[:, 0], expected, atol=1e-4)
 
 
 def test_the_graph_follows_the_weights_and_is_never_stored(tmp_path):
@@ -86,7 +104,7 @@ def test_the_graph_follows_the_weights_and_is_never_stored(tmp_path):
     assert not np.allclose(assert_scores_are_the_models(model), first)
     np.testing.assert_allclose(assert_scores_are_the_models(copy), first, atol=1e-6)
 
-    graphs = weakref.ref(vars(copy)["_generation_graphs"])
+    graphs = weakref.ref(vars(copy)["_traces"])
     del copy
     gc.collect()
     assert graphs() is None

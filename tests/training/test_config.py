@@ -1,9 +1,6 @@
-import inspect
-
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.layers.block import _PLAIN_OPTIONS
 from keras_transformer.training import load_config
 from keras_transformer.training.config import ModelConfig
 from keras_transformer.training.recipes.sizing import sized
@@ -160,21 +157,14 @@ def test_equal_settings_are_equal_whoever_chose_them():
 
 
 def test_every_option_of_the_model_is_a_setting():
-    options = {
-        *inspect.signature(kt.Transformer.__init__).parameters,
-        *_PLAIN_OPTIONS,
-        "activation",
-    }
-    not_settings = {
-        "self",
-        "options",
-        "name",
-        "trainable",
-        "dtype",
-        "vocab_size",
-        "target_vocab_size",
-    }
-    assert options - not_settings == set(ModelConfig.model_fields) - {"preset"}
+    options = kt.model.Architecture(vocab_size=9).arguments().keys()
+    settings = ModelConfig.model_fields.keys() - {"preset", "pretrained_embeddings"}
+    assert options - settings == {"vocab_size", "target_vocab_size"}
+    assert settings <= options
+    with pytest.raises(
+        kt.InputError, match=r"'model.relative_buckets'.*greater than or equal to 4"
+    ):
+        load_config("general", {"model.relative_buckets": 2})
 
 
 def test_a_data_folder_given_later_is_where_a_files_corpora_are(tmp_path):

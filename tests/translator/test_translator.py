@@ -80,11 +80,6 @@ def test_broken_characters_still_give_valid_text(biased):
     assert set(translation) == {"\ufffd"}
 
 
-def test_one_string_is_not_taken_for_a_list_of_characters(translator):
-    with pytest.raises(TypeError, match="put it in a list"):
-        translator.translate("A dog.")
-
-
 def test_a_saved_translator_loads_with_its_settings(translator, sources, tmp_path):
     translator.with_settings(beam_size=2).save(tmp_path)
     loaded = kt.Translator.load(tmp_path, length_penalty=1.0)

@@ -1,0 +1,123 @@
+"""Where a translator's graphs come from: traced from a Keras model, or loaded from an export."""
+
+import abc
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn, TypeAlias
+
+import tensorflow as tf
+
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.messages import reason_of
+from keras_transformer.engine import Traces, int8
+from keras_transformer.model import Transformer
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator.attention_graph import AttentionGraph
+from keras_transformer.translator.graph import Mode, Outputs, TranslationGraph
+from keras_transformer.translator.sampling import Sampling, SamplingSearch
+from keras_transformer.translator.searching import Search
+from keras_transformer.translator.settings import TranslationSettings
+
+Function: TypeAlias = Callable[..., Outputs]  # Of string vectors, by name.
+
+
+class Backend(abc.ABC):
+    def __init__(self, settings: TranslationSettings) -> None:
+        self.settings = settings
+
+    @abc.abstractmethod
+    def translation(self, mode: Mode) -> Function: ...
+
+    @abc.abstractmethod
+    def signature(self, name: str) -> Function: ...
+
+    @abc.abstractmethod
+    def live(self) -> "LiveBackend":
+        """For all that needs the Keras model."""
+
+
+class LiveBackend(Backend):
+    """Follows the model's current weights. Each graph is traced when it is first needed."""
+
+    def __init__(
+        self, model: Transformer, tokenizer: Tokenizer, settings: TranslationSettings
+    ) -> None:
+        super().__init__(settings)
+        sizes = model.architecture.vocab_size, model.architecture.output_size
+        if sizes[0] < tokenizer.vocab_size or sizes[1] < tokenizer.target_vocab_size:
+            raise InputError(
+                f"The model has {sizes[0]} source and {sizes[1]} target ids, but the tokenizer has "
+                f"{tokenizer.vocab_size} and {tokenizer.target_vocab_size}."
+            )
+        self.model, self.tokenizer = model, tokenizer
+        self._traces = Traces(model, hold_copies=bool(settings.quantize))
+
+    def translation(self, mode: Mode) -> Function:
+        return self.graph().translations[mode]
+
+    def signature(self, name: str) -> Function:
+        return self.graph().signatures[name]
+
+    def live(self) -> "LiveBackend":
+        return self
+
+    def graph(self) -> TranslationGraph:
+        return self._traces.get(_searching_graph, self.tokenizer, self.settings)
+
+    def sampling(self, sampling: Sampling) -> tuple[SamplingSearch, TranslationGraph]:
+        return self._traces.get(_sampling_graph, self.tokenizer, self.settings, sampling)
+
+    def attention(self) -> AttentionGraph:
+        return self._traces.get(AttentionGraph, self.tokenizer, self.settings)
+
+
+class ExportedBackend(Backend):
+    def __init__(self, folder: Path, settings: TranslationSettings, manifest: Any) -> None:
+        super().__init__(settings)
+        self._folder = folder
+        if manifest.get("integer_products") and not int8.has_fast_kernel():
+            raise InputError(
+                f"{folder} multiplies integers, for which TensorFlow has no fast kernel on this "
+                "machine. Use the run folder, or export it again here."
+            )
+        try:
+            self._saved_model = tf.saved_model.load(str(folder))
+        except Exception as error:  # Protobuf and the checkpoint reader each have their own.
+            raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
+
+    def translation(self, mode: Mode) -> Function:
+        if function := getattr(self._saved_model, mode.name, None):
+            return function
+        # An export of an earlier release holds only its signatures.
+        function = self.signature(mode.signature)
+        if not mode.split and (mode.markup or mode.glossary) and self.settings.split_sentences:
+            warnings.warn(
+                f"With a glossary or markup, {self._folder} always splits texts into sentences. "
+                "Export its run again.",
+                stacklevel=2,
+            )
+        return function
+
+    def signature(self, name: str) -> Function:
+        if name not in self._saved_model.signatures:
+            raise InputError(
+                f"{self._folder} was exported before there were glossaries and markup. "
+                "Export its run again."
+            )
+        return self._saved_model.signatures[name]
+
+    def live(self) -> NoReturn:
+        raise InputError(
+            f"{self._folder} is an export: its search settings are fixed, and it holds no Keras "
+            "model or tokenizer. Use the run folder that it was made from."
+        )
+
+
+def _searching_graph(*parts: Any) -> TranslationGraph:
+    return TranslationGraph(Search(*parts))
+
+
+def _sampling_graph(*parts: Any) -> tuple[SamplingSearch, TranslationGraph]:
+    search = SamplingSearch(*parts)
+    return search, TranslationGraph(search)
