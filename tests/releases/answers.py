@@ -8,7 +8,7 @@ import keras_transformer as kt
 
 
 def translations(translator, texts):
-    """From each of the five signatures, rows of [text, score, status]."""
+    """From five of the signatures, rows of [text, score, status]."""
     found = translator.translate_with_scores(texts, split=False)
     prefixes = [" ".join(result.text.split()[:1]) for result in found]
     answers = {
@@ -21,9 +21,50 @@ def translations(translator, texts):
     return {name: [list(result) for result in results] for name, results in answers.items()}
 
 
-def best_translations(translator, texts):
-    """As `translations`, from one signature only, since tracing each is what takes the time."""
-    return {"paragraph": [list(result) for result in translator.translate_with_scores(texts)]}
+def protected(export):
+    """From the three other signatures, and from the first for text with placeholders."""
+    terms = {"cat": "Kuh"}
+    plain = ["The child sees the cat.", "The dog helps a robot."]
+    tagged = ['<p>The <b class="x">child</b> sees the cat.</p><p>A dog &amp; a man.</p>']
+    with_fields = ["The child sees {name} and %s 🎉", "The dog sees SKU-12 at www.example.com."]
+    answers = {
+        "placeholders": export.translate_with_scores([*with_fields, "12:30"]),
+        "own terms": export.translate_with_scores(plain),
+        "glossary": export.translate_with_scores(plain, glossary=terms),
+        "markup": export.translate_with_scores(tagged, markup=True),
+        "markup_glossary": export.translate_with_scores(tagged, markup=True, glossary=terms),
+    }
+    return {name: [list(result) for result in results] for name, results in answers.items()}
+
+
+def searched(translator, texts):
+    """Rows of [text, score] from one plain search, by the stored model, tokenizer and settings.
+
+    This is for models that write nonsense, which a `Translator` is free to try to improve on.
+    """
+    tokenizer, settings = translator.tokenizer, translator.settings
+    sources = tokenizer.encode([settings.source_prefix + text for text in texts])
+    found = translator.model.generate(
+        [[*source, tokenizer.source.end_id] for source in sources],
+        start_id=tokenizer.target.start_id,
+        end_id=tokenizer.target.end_id,
+        banned_ids=sorted({*tokenizer.target.unwritable_ids} - {tokenizer.end_id}),
+        max_length=[len(source) + settings.extra_length for source in sources],
+        beam_size=settings.beam_size,
+        length_penalty=settings.length_penalty,
+        stopping=settings.stopping,
+    )
+    rows = zip(np.array(found.ids)[:, 0].tolist(), np.array(found.scores)[:, 0], strict=True)
+    return [[tokenizer.decode([i for i in ids if i]), float(score)] for ids, score in rows]
+
+
+def scores(translator, texts):
+    """By the translator's own graph, which adds any prefix to the source."""
+    return [result.score for result in translator.score(texts, ["Der Hund sieht."] * len(texts))]
+
+
+def description(translator):
+    return {"settings": translator.settings.model_dump(mode="json"), **translator.metadata}
 
 
 def token_batch():
@@ -48,7 +89,7 @@ def read_pairs(folder, arguments):
     files = {
         key: folder / arguments[key] for key in ("source", "target", "data") & arguments.keys()
     }
-    return [list(pair) for pair in kt.text.Corpus(**arguments | files)]
+    return [list(pair) for pair in kt.corpus.Corpus(**arguments | files)]
 
 
 class Ending(keras.callbacks.Callback):

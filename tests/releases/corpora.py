@@ -2,6 +2,8 @@
 
 import gzip
 
+import polib
+
 LANGUAGES = {"source_lang": "en", "target_lang": "de"}
 CREDIT = "CC-BY 2.0 (France) Attribution: tatoeba.org #1 (one) & #2 (two)"
 
@@ -29,6 +31,48 @@ TMX = """<?xml version="1.0" encoding="{}"?>
 <tuv xml:lang="de-DE"><seg>Ein Tor.</seg></tuv></tu>
 </body></tmx>
 """
+PO = r"""msgid ""
+msgstr ""
+"Content-Type: text/plain; charset={}\n"
+"Language: de\n"
+"Plural-Forms: nplurals=2; plural=n != 1;\n"
+
+msgctxt "menu"
+msgid " Open the "
+"\"door\".\n"
+msgstr "Öffne die \"Tür\".\n"
+
+msgid "%d dog"
+msgid_plural "%d dogs"
+msgstr[0] "%d Hund"
+msgstr[1] "%d Hunde"
+
+#, fuzzy
+msgid "Unsure."
+msgstr "Unsicher."
+
+msgid "Untranslated."
+msgstr ""
+
+#~ msgid "Obsolete."
+#~ msgstr "Veraltet."
+"""
+XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file original="a" datatype="plaintext" source-language="en" target-language="de"><body>
+<trans-unit id="1"><source>Press <ph id="1">%s</ph><g id="2">here</g> &amp; wait.</source>
+<target state="final">Drücke <ph id="1">%s</ph><g id="2">hier</g>.</target></trans-unit>
+<trans-unit id="2"><source>Unsure.</source>
+<target state="needs-review-translation">Unsicher.</target></trans-unit>
+<trans-unit id="3" translate="no"><source>Name</source><target>Name</target></trans-unit>
+</body></file></xliff>
+"""
+XLIFF_2 = """<xliff version="2.0" xmlns="urn:oasis:names:tc:xliff:document:2.0"
+srcLang="en" trgLang="de"><file id="a"><unit id="1">
+<segment state="translated"><source>A <pc id="1">door</pc><ph id="2"/>.</source>
+<target>Eine <pc id="1">Tür</pc><ph id="2"/>.</target></segment>
+<segment state="initial"><source>Unsure.</source><target>Unsicher.</target></segment>
+</unit></file></xliff>
+"""
 
 # The two files of each corpus.
 ALIGNED = {
@@ -43,10 +87,10 @@ SINGLE = {
     "plain.tsv.gz": (gzip.compress(TABLE.encode(), mtime=0), {}),
     "utf-8-marked.tsv": (TABLE.encode("utf-8-sig"), {}),
     "utf-16-marked.tsv": (TABLE.encode("utf-16"), {}),
-    "utf-16-le.tsv": (TABLE.encode("utf-16-le"), {}),
-    "utf-16-be.tsv": (TABLE.encode("utf-16-be"), {}),
+    "utf-16-le.tsv": (TABLE.encode("utf-16-le"), {"encoding": "utf-16-le"}),
+    "utf-16-be.tsv": (TABLE.encode("utf-16-be"), {"encoding": "utf-16-be"}),
     "utf-32-marked.tsv": (TABLE.encode("utf-32"), {}),
-    "windows-1252.tsv": (TABLE.encode("cp1252"), {}),
+    "windows-1252.tsv": (TABLE.encode("cp1252"), {"encoding": "cp1252"}),
     "windows-1251.tsv": (RUSSIAN.encode("cp1251"), {"encoding": "cp1251"}),
     "titled.tsv": (f"My corpus\n# A comment\nen\tde\n{TABLE}\nen\tde\n{TABLE}", LANGUAGES),
     "named-languages.tsv": (f"English\tdeu_Latn\n{TABLE}", {"source_lang": "de"}),
@@ -72,6 +116,12 @@ SINGLE = {
     "utf-8.tmx": (TMX.format("UTF-8"), {}),
     "utf-16.tmx": (TMX.format("UTF-16").encode("utf-16"), {"source_lang": "de"}),
     "latin-1.tmx": (TMX.format("ISO-8859-1").encode("latin-1"), LANGUAGES),
+    "utf-8.po": (PO.format("UTF-8"), {}),
+    "latin-1.po": (PO.format("ISO-8859-1").encode("latin-1"), {}),
+    "backwards.po": (PO.format("UTF-8"), {"source_lang": "de", "target_lang": "en"}),
+    "compiled.mo": (polib.pofile(PO.format("UTF-8")).to_binary(), {}),
+    "version-1.xlf": (XLIFF_1, {}),
+    "version-2.xliff": (XLIFF_2, {}),
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import safetensors.numpy
 import sentencepiece
 
-from keras_transformer.training.data.grammar import synthetic_pairs
+from keras_transformer.training import synthetic_pairs
 
 WIDTH = 16
 

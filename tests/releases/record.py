@@ -13,120 +13,124 @@ import keras
 import numpy as np
 
 import keras_transformer as kt
-from keras_transformer.training.data.grammar import synthetic_pairs
-from tests.releases import answers, surface
+from keras_transformer.training import recipes
+from tests.pretrained.t5_folders import write_t5
+from tests.releases import answers
 from tests.releases.corpora import write_corpora
+from tests.releases.keras_files import SHAPE, record_compiled_models, record_layers
 from tests.releases.marian_folder import write_marian_folder
 
-PAIRS = synthetic_pairs(2003)
-TEXTS = [source for source, _ in PAIRS[-3:]]
-SHAPE = {"num_layers": 1, "d_model": 16, "num_heads": 2, "d_ff": 16}
-RUN = {
-    "size_to_corpus": False,
-    "data": {"train": {"data": "run.tsv"}, "source_lang": "en", "target_lang": "de"},
-    "tokenizer": {"vocab_size": 330},
-    "model": {**SHAPE, "dropout": 0.1, "attention_dropout": 0.1, "ffn_dropout": 0.1},
-    "training": {
-        "max_steps": 500,
-        "tokens_per_update": 300,
-        "optimizer": "muon",
-        "warmup_steps": 10,
-        "peak_rate": 0.01,
-        "moving_average": 0.9,
-        "validate_every": 5,
-        "patience": 3,
-        "keep_checkpoints": 2,
-    },
-    "translation": {"beam_size": 1, "extra_length": 2},
-}
-# So that one validation has used up some patience before the stop, and two follow it.
+PAIRS = kt.training.synthetic_pairs(4100)
+SEEN, UNSEEN = PAIRS[:4000], PAIRS[4000:]
 STEPS_LEFT = 7
 
+SHORT_RUN = {
+    "data.train": {"data": "run.tsv"},
+    "training.tokens_per_update": 300,
+    "training.warmup_steps": 10,
+    "training.validate_every": 5,
+    "training.keep_checkpoints": 2,
+    "translation.beam_size": 1,
+    "translation.extra_length": 2,
+}
+# The arguments of `load_config` that begin each run, and resume it.
+RUNS = {
+    "run": (
+        "multi30k-best",
+        {
+            **SHORT_RUN,
+            **{f"model.{key}": value for key, value in SHAPE.items()},
+            "data.download": None,
+            "data.valid": [],
+            "data.limits.keep_newest": True,
+            "tokenizer.vocab_size": 330,
+            "training.max_epochs": None,
+            "training.max_steps": 40,
+            "training.consistency_after": 30,
+            "training.cooldown_after": 30,
+        },
+    ),
+    "fine-tune": (
+        "general",
+        {**SHORT_RUN, "init_from": "t5", "training.lora_rank": 2, "training.max_steps": 15},
+    ),
+}
 
-def record_run():
-    lines = ["\t".join(pair) for pair in PAIRS[:120]]
+
+def record_run(name, texts):
+    """A run that SIGTERM has stopped, and the weights that it ends with when nothing does."""
+    lines = ["\t".join(pair) for pair in SEEN[:120]]
     Path("run.tsv").write_text("\n".join(["en\tde", *lines, "Dropped.\t", ""]), encoding="utf-8")
+    config = kt.training.load_config(*RUNS[name])
     with tempfile.TemporaryDirectory() as scratch:
-        unbroken, best = answers.train(scratch, RUN)
-    last_step = unbroken.steps[-1]
-    if last_step == RUN["training"]["max_steps"]:
-        raise SystemExit("The run did not stop early, so it would not test its patience.")
+        unbroken, _ = answers.train(scratch, config)
 
     def interrupt(batch, logs):
-        if logs["step"] == last_step - STEPS_LEFT:
+        if logs["step"] == unbroken.steps[-1] - STEPS_LEFT:
             signal.raise_signal(signal.SIGTERM)
 
     with contextlib.suppress(kt.training.TrainingInterrupted):
-        stop = keras.callbacks.LambdaCallback(on_train_batch_end=interrupt)
-        answers.train("run", RUN, stop)
-    # Only these two tell of the machine: the logs by its name, the settings by the corpus' path.
-    shutil.rmtree("run/logs")
-    config = Path("run/config.yaml")
-    config.write_text(config.read_text().replace(str(Path("run.tsv").resolve()), "run.tsv"))
-    for older in sorted(Path("run/checkpoints").glob("step-*"))[:-1]:
+        answers.train(name, config, keras.callbacks.LambdaCallback(on_train_batch_end=interrupt))
+    # Only these two tell of the machine: the logs by its name, the settings by their paths.
+    shutil.rmtree(Path(name, "logs"))
+    settings = Path(name, "config.yaml")
+    settings.write_text(settings.read_text().replace(f"{Path.cwd()}/", ""))
+    for older in sorted(Path(name, "checkpoints").glob("step-*"))[:-1]:
         older.unlink()
-    np.savez_compressed("run-weights.npz", **unbroken.weights)
+    np.savez_compressed(f"{name}-weights.npz", **unbroken.weights)
+    return {"command": RUNS[name], "steps": unbroken.steps[-STEPS_LEFT:], **_searched(name, texts)}
+
+
+def record_translators():
+    """One that has learnt the grammar, as it is, in int8 with a shortlist, and exported."""
+    tokenizer = kt.Tokenizer.train([text for pair in PAIRS for text in pair], 600)
+    model = kt.Transformer(tokenizer.vocab_size, **SHAPE | {"d_model": 32, "d_ff": 64}, dropout=0.0)
+    optimizer = keras.optimizers.Adam(kt.WarmupSchedule(32, 60, peak_rate=0.015), beta_2=0.98)
+    model.compile(optimizer, kt.TokenCrossentropy())
+    dataset = kt.training.make_dataset(SEEN, tokenizer, tokens_per_batch=500)
+    model.fit(dataset, epochs=10, shuffle=False, verbose=0)
+
+    search = {"beam_size": 3, "length_penalty": 1.0, "n_best": 2, "parallel_batches": 3}
+    translator = kt.Translator(model, tokenizer, **search, placeholder_patterns=[r"SKU-\d+"])
+    translator.metadata = {"source_lang": "en", "target_lang": "de"}
+    fast = translator.with_settings(quantize="int8").with_shortlist(target for _, target in SEEN)
+    translator.save("translator")
+    fast.save("fast")
+    kt.export.export_saved_model(translator, "export", glossary={"robot": "Hund"})
+
+    texts = _clearly_right(translator, UNSEEN)[:3]
     return {
-        "steps": unbroken.steps[-STEPS_LEFT:],
-        "best_step": best.metadata["validation"]["step"],
-        "translations": answers.best_translations(kt.Translator.load("run"), TEXTS),
+        "texts": texts,
+        "translator": answers.translations(translator, texts),
+        "export": answers.protected(kt.Translator.load("export")),
+        "fast": {"description": answers.description(fast), "translations": fast.translate(texts)},
     }
 
 
-def record_translator_and_export():
-    tokenizer = kt.Tokenizer.train([text for pair in PAIRS for text in pair], 500)
-    model = kt.Transformer(tokenizer.vocab_size, **SHAPE | {"d_model": 24}, dropout=0.0)
-    optimizer = keras.optimizers.Adam(kt.WarmupSchedule(24, 60, peak_rate=0.02), beta_2=0.98)
-    model.compile(optimizer, kt.TokenCrossentropy())
-    dataset = kt.training.make_dataset(PAIRS[:-3], tokenizer, tokens_per_batch=500)
-    model.fit(dataset, epochs=10, shuffle=False, verbose=0)
-    translator = kt.Translator(model, tokenizer, beam_size=3, length_penalty=1.0, n_best=2)
-    translator.metadata = {"source_lang": "en", "target_lang": "de"}
-    translator.save("translator")
-    kt.export.export_saved_model(translator, "export")
-    return answers.translations(translator, TEXTS)
+def _clearly_right(translator, pairs):
+    """The sources whose translation is right, and too far ahead for rounding to change."""
+    found = translator.nbest([source for source, _ in pairs])
+    return [
+        source
+        for (source, target), (best, second) in zip(pairs, found, strict=True)
+        if best.text == target and best.score > second.score + 0.5 and len(source) > 30
+    ]
 
 
-def record_marian():
-    source = Path("marian-source")
-    write_marian_folder(source)
-    kt.pretrained.import_model(source, "marian")
-    shutil.rmtree(source)
-    return answers.best_translations(kt.Translator.load("marian"), TEXTS)
+def record_imported(name, write_folder, texts, **languages):
+    with tempfile.TemporaryDirectory() as scratch:
+        write_folder(source := Path(scratch, name))
+        kt.pretrained.import_model(source, name, **languages)
+    return _searched(name, texts)
 
 
-def record_layers():
-    layers = kt.layers
-    block = {"num_heads": 2, "d_ff": 8}
-    varied = block | {"gated": True, "norm_first": True, "activation": "gelu", "key_dim": 3}
-    inputs = {side: keras.Input((None,), dtype="int32", name=side) for side in ("source", "target")}
-    memory = layers.PositionalEmbedding(10, 8, position_layout="halves")(inputs["source"])
-    memory = layers.Encoder(num_layers=1, **varied)(layers.EncoderLayer(**block)(memory))
-    x = keras.layers.Embedding(10, 8, mask_zero=True)(inputs["target"])
-    x = layers.PositionEncoding(learned=True, max_length=6)(x)
-    x = layers.Decoder(num_layers=1, **varied)(layers.DecoderLayer(**block)(x, memory), memory)
-    x = layers.FeedForward(d_ff=8)(x + layers.MultiHeadAttention(2, 4)(x, memory))
-    model = keras.Model(inputs, x)
-    if missing := set(layers.__all__) - {type(layer).__name__ for layer in model.layers}:
-        raise SystemExit(f"Add {sorted(missing)} to the model of every layer.")
-    # Else biases and norms, which all start alike, could change places unseen.
-    chance = np.random.default_rng(0)
-    model.set_weights([chance.normal(0, 0.5, weight.shape) for weight in model.weights])
-    model.save("layers.keras")
-    return answers.outputs(model)
-
-
-def record_compiled_model():
-    model = kt.Transformer(
-        10, **SHAPE, dropout=0.0, share_embeddings=False, tie_output=False, output_bias=True
-    )
-    optimizer = kt.Muon(kt.WarmupSchedule(16, 10, peak_rate=0.02))
-    metrics = [kt.TokenAccuracy(), kt.Perplexity()]
-    model.compile(optimizer, kt.TokenCrossentropy(0.2), metrics=metrics)
-    for _ in range(3):
-        saved = answers.outputs_after_an_update(model)
-    model.save("compiled.keras")
-    return {"saved": saved, "updated": answers.outputs_after_an_update(model)}
+def _searched(folder, texts):
+    translator = kt.Translator.load(folder)
+    return {
+        "description": answers.description(translator),
+        "searched": answers.searched(translator, texts),
+        "scores": answers.scores(translator, texts),
+    }
 
 
 def record_corpora():
@@ -138,14 +142,9 @@ def record_corpora():
 
 
 def record_recipes():
-    return {
-        name: {
-            key: value
-            for key, value in kt.training.load_config(name).given().items()
-            if key != "data"
-        }
-        for name in surface.describe()["recipes"]
-    }
+    names = sorted(path.stem for path in Path(recipes.__file__).parent.glob("*.yaml"))
+    settings = {name: kt.training.load_config(name).given() for name in names}
+    return {name: {k: v for k, v in settings[name].items() if k != "data"} for name in names}
 
 
 def pack(path):
@@ -177,19 +176,15 @@ def main():
     parser.add_argument("name", help="The release's version or commit.")
     folder = Path(__file__).resolve().parent / parser.parse_args().name
     folder.mkdir()
-    write_json(folder / "surface.json", surface.describe())
     write_json(folder / "recipes.json", record_recipes())
     keras.utils.set_random_seed(0)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        recorded = {
-            "texts": TEXTS,
-            "corpora": record_corpora(),
-            "layers": record_layers(),
-            "compiled": record_compiled_model(),
-            "marian": record_marian(),
-            "run": record_run(),
-            "translator": record_translator_and_export(),
-        }
+        recorded = {"corpora": record_corpora(), "layers": record_layers()}
+        recorded |= record_compiled_models() | record_translators()
+        texts = recorded["texts"]
+        recorded["marian"] = record_imported("marian", write_marian_folder, texts)
+        recorded["t5"] = record_imported("t5", write_t5, texts, target_lang="de")
+        recorded |= {name: record_run(name, texts) for name in RUNS}
         pack(folder / "files.tar.xz")
     write_json(folder / "answers.json", recorded)
 
