@@ -21,6 +21,7 @@ def demo(
     from keras_transformer import InputError, Translator, export, training
     from keras_transformer.common.files import write_bytes
     from keras_transformer.evaluation import Evaluator
+    from keras_transformer_cli.allocator import KeepFreedMemory
 
     logger.info(
         "This corpus is synthetic: a small English-German grammar makes it. The pipeline is the "
@@ -41,7 +42,8 @@ def demo(
     for path, text in files.items():
         write_bytes(path, text)
 
-    translator = training.train(training.load_config("demo", {"data.dir": corpus}), out / "run")
+    config = training.load_config("demo", {"data.dir": corpus})
+    translator = training.train(config, out / "run", callbacks=[KeepFreedMemory()])
     logger.info("Exporting.")
     version = export.export_saved_model(translator, out / "export")
     result = Evaluator(splits["test"])(Translator.load(version))

@@ -60,6 +60,7 @@ def train(
     """Train a translator, or resume the run in --out."""
     prefer_onednn()
     from keras_transformer import InputError, training
+    from keras_transformer_cli.allocator import KeepFreedMemory
 
     files = dataclasses.replace(reading, source_lang=None, target_lang=None)
     if files.settings() and not (files.source or files.data or valid_source or valid_data):
@@ -89,7 +90,8 @@ def train(
     if max_steps:
         overrides |= {"training.max_steps": max_steps, "training.max_epochs": None}
     overrides |= dict(map(_parse_setting, settings or []))
-    translator = training.train(training.load_config(recipe, overrides), out)
+    config = training.load_config(recipe, overrides)
+    translator = training.train(config, out, callbacks=[KeepFreedMemory()])
     best = translator.metadata["validation"]
     if best.get("step") == 0:
         logger.warning("Fine-tuning has brought no better model, so the first one is kept.")

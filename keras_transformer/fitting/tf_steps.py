@@ -10,7 +10,6 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_transformer.fitting.allocator import keep_freed_memory
 from keras_transformer.fitting.consistency import disagreement, twice
 from keras_transformer.fitting.dropout import copies, dropout_states
 
@@ -37,11 +36,7 @@ def distribute(model: keras.Model, step: Callable[[Any], Logs]) -> Callable[[Any
         run_batch = tf.function(on_batch, autograph=False, reduce_retracing=True)
         run_iterator = tf.function(on_iterator, autograph=False, reduce_retracing=True)
 
-    on_cpu = not tf.config.get_visible_devices("GPU")
-
     def execute(iterator: Any) -> Logs:
-        if on_cpu:
-            keep_freed_memory()  # At each step, since any new iterator may have undone it.
         if not hasattr(iterator, "get_next"):  # From `train_on_batch` or `test_on_batch`.
             return run_batch(next(iterator))
         logs = run_iterator(iterator)
