@@ -29,9 +29,11 @@ def from_trained(
                     f"{architecture.get(name)}. Only the dropout rates can change."
                 )
     _check_tokenizer_is_kept(config, path, trained.tokenizer)
-    config = config.overridden_by({"model": architecture | dropouts}).with_defaults(
-        {"translation": trained.settings.model_dump(mode="json")}
-    )
+    search = trained.settings.model_dump(mode="json")
+    if search["stopping"] == "exact":  # Older runs have it unasked, and it costs time and BLEU.
+        del search["stopping"]
+    config = config.overridden_by({"model": architecture | dropouts})
+    config = config.with_defaults({"translation": search})
     config = sized_for_fine_tuning(config, trained.model)
     model = Transformer.from_config(keras_config | dropouts)
     model.set_weights(trained.model.get_weights())

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.training import average_run, load_config, train
+from keras_transformer.training.fine_tuning import from_trained
 from keras_transformer.training.recipes.sizing import sized_for_fine_tuning
 from tests.training.helpers import assert_same_weights
 
@@ -66,6 +67,14 @@ def test_adapters_train_alone_resume_exactly_and_are_merged(
         assert np.array_equal(ours, before) == (ours.name != "kernel"), ours.path
     average_run(tmp_path / "unbroken", last=2).save(tmp_path / "mean")
     assert kt.Translator.load(tmp_path / "mean").model.count_params() == tuned.model.count_params()
+
+
+def test_a_fine_tune_takes_over_the_search_but_stops_exactly_only_if_asked(translator, tmp_path):
+    translator.with_settings(beam_size=3, stopping="exact").save(tmp_path)
+    search = from_trained(load_config(), tmp_path)[0].translation
+    assert (search.beam_size, search.stopping) == (3, "early")
+    asked = load_config("general", {"translation.stopping": "exact"})
+    assert from_trained(asked, tmp_path)[0].translation.stopping == "exact"
 
 
 def test_adapters_need_a_model_to_adapt(pairs, tmp_path):
