@@ -54,7 +54,7 @@ def test_the_run_folder_holds_the_resolved_configuration_and_format_versions(fin
     assert (stored["format_version"], stored["model"]["preset"]) == (1, "tiny")
     assert load_config(finished / "config.yaml").model_dump(mode="json") == stored
     for name in ("run.json", "translator.json", "tokenizer/tokenizer.json"):
-        assert json.loads((finished / name).read_text())["format_version"] == 1
+        assert json.loads((finished / name).read_text())["format_version"] >= 1
     validation = kt.Translator.load(finished).metadata["validation"]
     assert {"bleu", "chrf", "signature"} <= validation.keys()
 
@@ -266,3 +266,18 @@ def test_a_recipe_gives_way_to_what_the_run_cannot_change_and_says_so(run, caplo
     ) in caplog.text
     with pytest.raises(kt.InputError, match=r"settings: model.dropout was 0.1 and is now 0.2\. "):
         folder.continued(load_config("multi30k-best", {"model.dropout": 0.2}))
+
+
+def test_a_recipe_that_is_tuned_later_changes_no_run_of_its_own(run):
+    def go_on(recipe, overrides=None):
+        folder.write_config(config := folder.continued(load_config(recipe, overrides)))
+        return config.training.max_epochs
+
+    folder = RunFolder(run)
+    assert folder.record()["recipe"] == "general"
+    folder.write_config(load_config("multi30k", {"training.max_epochs": 3}))
+    assert [go_on("multi30k"), go_on("general"), go_on("multi30k")] == [3, 3, 3]
+
+    assert go_on("multi30k-best") == load_config("multi30k-best").training.max_epochs
+    assert go_on("multi30k-best", {"training.max_epochs": 5}) == 5
+    assert go_on("multi30k-best") == 5

@@ -27,7 +27,7 @@ class TrainingData:
     """Iterating gives the training pairs, streamed anew. Making one reads them through once.
 
     A held-out pair takes with it all pairs that have its source, in any letter case. Without
-    `by_source`, as in runs that version 0.1.0 began, it takes only its own repeats.
+    `by_source`, as in runs that the first release began, it takes only its own repeats.
 
     Attributes:
         valid: The validation pairs.

@@ -41,14 +41,6 @@ def load_config(
     return config.without(config.inherited() & _ruled_out(config))
 
 
-def in_first_edition(config: TrainingConfig) -> TrainingConfig:
-    """What the same request gave in version 0.1, if its recipe has been tuned since."""
-    path = Path(__file__).with_name("first_edition") / f"{config.recipe}.yaml"
-    if not path.exists():
-        return config
-    return config.without(config.inherited()).with_defaults(read_yaml(path))
-
-
 def _built(source: ConfigSource, changes: dict[str, Any]) -> TrainingConfig:
     if is_recipe := str(source) in _RECIPES:
         name, own, changes = str(source), changes, {}

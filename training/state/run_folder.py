@@ -18,13 +18,12 @@ from keras_transformer.common.safe_yaml import parse_yaml, yaml_text
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import TrainingConfig, flat
 from keras_transformer.training.data.corpora import TrainingData
-from keras_transformer.training.recipes import in_first_edition
 from keras_transformer.training.state.checkpoints import checkpoint_files
 from keras_transformer.translator import TranslationSettings, storage
 
 logger = logging.getLogger(__name__)
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2  # From 2 on, a run names its recipe.
 
 # YAML that is cut short is mostly still YAML, so the file says where it ends.
 _FIRST_LINE = (
@@ -107,7 +106,7 @@ class RunFolder:
             "model": model,
             "languages": languages,
             "split": "by source",
-            "recipe_edition": 2,
+            "recipe": config.recipe,
         }
         write_versioned(self._record, _FORMAT_VERSION, record)
         self._held_out.unlink(missing_ok=True)
@@ -125,6 +124,9 @@ class RunFolder:
             default_flow_style=False,
         )
         write_bytes(self._config, f"{_FIRST_LINE}{text}{_LAST_LINE}\n".encode())
+        record = self.record()
+        if config.recipe and config.recipe != record.get("recipe"):
+            write_versioned(self._record, _FORMAT_VERSION, record | {"recipe": config.recipe})
 
     def record(self) -> dict[str, Any]:
         """ "digests" of the text that the run is on, and the "model"'s Keras configuration."""
@@ -141,24 +143,32 @@ class RunFolder:
         return self._stored().overridden_by(given.given()) if self._config.exists() else given
 
     def continued(self, given: TrainingConfig) -> TrainingConfig:
-        """The stored configuration with the given settings, if those are harmless to change."""
-        stored = self._stored()
-        if "recipe_edition" not in self.record():
-            given = in_first_edition(given)
+        """The stored configuration with the given settings, if those are harmless to change.
+
+        The run's own recipe changes nothing, since it may have been tuned after the run began.
+        Another recipe changes what the user could. A run that names none takes any for its own.
+        """
+        stored, of_recipe = self._stored(), given.inherited()
         before, now = (
             flat(c.model_dump(mode="json")) for c in (stored, stored.overridden_by(given.given()))
         )
-        fixed = [key for key in now if now[key] != before.get(key) and not _may_change(key)]
-        if refused := [key for key in fixed if key not in given.inherited()]:
+        changed = [key for key in now if now[key] != before.get(key)]
+        if refused := [key for key in changed if key not in of_recipe and not _may_change(key)]:
             changes = "; ".join(f"{k} was {before.get(k)} and is now {now[k]}" for k in refused)
             raise InputError(
                 f"The run in {self.path} cannot go on with other settings: {changes}. "
                 "Name another folder for a new run."
             )
-        if fixed:
-            kept = "; ".join(f"{key} is {before[key]}, not {now[key]}" for key in fixed)
-            logger.warning(f"The run keeps its own settings in place of {given.recipe}'s: {kept}.")
-        return stored.overridden_by(given.without(fixed).given())
+        switches = bool(of_recipe) and self.record().get("recipe") not in (None, given.recipe)
+        kept = [key for key in changed if key in of_recipe and not (switches and _may_change(key))]
+        if kept:
+            values = "; ".join(f"{key} is {before[key]}, not {now[key]}" for key in kept)
+            hint = " To change its length, rate or search, use --set." * any(map(_may_change, kept))
+            logger.warning(
+                f"The run keeps its own settings in place of {given.recipe}'s: {values}.{hint}"
+            )
+        config = stored.overridden_by(given.without(kept).given())
+        return config.credited_to(given.recipe, set()) if switches else config
 
     def check_same_text(self, digests: dict[str, str]) -> None:
         for kind, digest in self.record()["digests"].items():
@@ -184,7 +194,7 @@ class RunFolder:
     def _is_cut_short(self, text: str) -> bool:
         if _FIRST_LINE.strip() in text:
             return _LAST_LINE not in text
-        # Version 0.1 wrote no such lines. Its last setting is a list, which the kept model has too.
+        # The first release wrote no such lines. It ended on a list that the kept model has too.
         if not re.search(r"abbreviations\W*:", text):
             return True
         listed = re.search(r"\n  abbreviations:((?:\n  -.*)*\s*)\Z", text)
