@@ -4,17 +4,14 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
-VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "keras_transformer/__init__.py").read_text())[
-    0
-]
+[VERSION] = re.findall('__version__ = "(.+)"', (ROOT / "keras_transformer/__init__.py").read_text())
 
 # tensorflow-text has no build for Windows.
 NOT_WINDOWS = '; platform_system != "Windows"'
 
 EXTRAS = {
     "plot": ["matplotlib>=3.9,<4"],
-    "ctranslate2": ["ctranslate2>=4.6,<5"],
-    "marian": [],  # Importing needs no extra, but scripts may still name this one.
+    "ctranslate2": ["ctranslate2>=4.6.3,<5"],
 }
 
 setup(
@@ -28,7 +25,7 @@ setup(
     packages=find_packages(include=["keras_transformer*"]),
     # The links of these names serve a checkout; a build takes the real folders.
     package_dir={"keras_transformer.export": "export", "keras_transformer.training": "training"},
-    package_data={"": ["py.typed", "*.yaml", "first_edition/*.yaml", "Dockerfile"]},
+    package_data={"": ["py.typed", "*.yaml", "Dockerfile"]},
     entry_points={"console_scripts": ["keras-transformer = keras_transformer_cli.app:main"]},
     install_requires=[
         "tensorflow>=2.21,<2.23",

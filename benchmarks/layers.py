@@ -1,8 +1,8 @@
-"""The time and peak memory of a training step, beside KerasHub's layers and an earlier release.
+"""The time and peak memory of a training step, beside KerasHub's layers.
 
 Each contender lives in a process of its own, and they take their steps in turn:
 
-    python -m benchmarks.layers [--backend jax] [--release CHECKOUT] [--rows encoder]
+    python -m benchmarks.layers [--backend jax] [--padded]
 """
 
 import argparse
@@ -21,7 +21,6 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[1]
-RELEASE = "af2b56e"
 ENCODER_BATCHES = {128: 16, 2048: 1}  # By length.
 WARM_UP_STEPS = 2
 
@@ -47,24 +46,10 @@ def encoder_step(whose: str, batch: int, length: int, padded: bool) -> Callable[
     return lambda: model.train_on_batch(x, y)
 
 
-def tiny_step(batch: int, length: int) -> Callable[[], Any]:
-    import keras
-    import numpy as np
-
-    import keras_transformer as kt
-
-    model = kt.Transformer.from_preset("tiny", vocab_size=8000)
-    model.compile(keras.optimizers.Adam(), kt.TokenCrossentropy())
-    source, target, labels = np.random.default_rng(0).integers(1, 8000, (3, batch, length), "int32")
-    for ids in (source, target, labels):
-        ids[::2, -length // 4 :] = 0
-    return lambda: model.train_on_batch({"source": source, "target": target}, labels)
-
-
 def work(job: dict[str, Any]) -> None:
     """Takes a step for each line of standard input, and answers with what it cost."""
     with contextlib.redirect_stdout(sys.stderr):
-        step = {"encoder": encoder_step, "tiny": tiny_step}[job.pop("kind")](**job)
+        step = encoder_step(**job)
     for _ in sys.stdin:
         wall, cpu = time.perf_counter(), time.process_time()
         step()
@@ -74,10 +59,8 @@ def work(job: dict[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def worker(
-    job: dict[str, Any], checkout: Path, backend: str
-) -> Iterator[Callable[[], list[float]]]:
-    environment = {**os.environ, "PYTHONPATH": str(checkout), "KERAS_BACKEND": backend}
+def worker(job: dict[str, Any], backend: str) -> Iterator[Callable[[], list[float]]]:
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "KERAS_BACKEND": backend}
     command = [sys.executable, "-P", __file__, "--job", json.dumps(job)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (
@@ -95,11 +78,9 @@ def worker(
         yield step
 
 
-def compare(
-    work: str, contenders: dict[str, tuple[dict[str, Any], Path]], backend: str, steps: int
-) -> None:
+def compare(work: str, contenders: dict[str, dict[str, Any]], backend: str, steps: int) -> None:
     with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(worker(*c, backend)) for c in contenders.values()]
+        workers = [stack.enter_context(worker(job, backend)) for job in contenders.values()]
         rounds = [[step() for step in workers] for _ in range(WARM_UP_STEPS + steps)]
     for name, costs in zip(contenders, zip(*rounds[WARM_UP_STEPS:], strict=True), strict=True):
         wall, cpu, peak = zip(*costs, strict=True)
@@ -107,24 +88,9 @@ def compare(
         print(f"| {work} | {name} | {times} | {max(peak):,.0f} |", flush=True)
 
 
-@contextlib.contextmanager
-def release_checkout(given: Path | None) -> Iterator[Path]:
-    if given:
-        yield given.resolve()
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        yield Path(folder)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument(
-        "--rows", nargs="+", choices=["encoder", "tiny"], default=["encoder", "tiny"]
-    )
     parser.add_argument("--backend", choices=["tensorflow", "jax", "torch"], default="tensorflow")
-    parser.add_argument("--release", type=Path, help=f"a checkout; by default one of {RELEASE}")
     parser.add_argument("--padded", action="store_true", help="give the encoders a padding mask")
     parser.add_argument("--steps", type=int, default=9, help="how many to take the median of")
     parser.add_argument("--job", type=json.loads, help=argparse.SUPPRESS)
@@ -132,20 +98,13 @@ def main() -> None:
     if args.job:
         work(args.job)
         return
-    if args.release and not (args.release / "keras_transformer").is_dir():
-        parser.error(f"{args.release} holds no keras_transformer.")
 
     print(f"{args.backend}, {os.cpu_count()} cores, {platform.machine()}\n")
     print("| Training step | Whose | ms | CPU ms | Peak MB |\n|---|---|---|---|---|")
-    for length, batch in ENCODER_BATCHES.items() if "encoder" in args.rows else ():
-        job = {"kind": "encoder", "batch": batch, "length": length, "padded": args.padded}
-        contenders = {whose: ({**job, "whose": whose}, ROOT) for whose in ("ours", "KerasHub")}
+    for length, batch in ENCODER_BATCHES.items():
+        job = {"batch": batch, "length": length, "padded": args.padded}
+        contenders = {whose: {**job, "whose": whose} for whose in ("ours", "KerasHub")}
         compare(f"Encoder, {batch} × {length:,}", contenders, args.backend, args.steps)
-    if "tiny" in args.rows:
-        job = {"kind": "tiny", "batch": 128, "length": 16}
-        with release_checkout(args.release) as release:
-            contenders = {"ours": (job, ROOT), "the release": (job, release)}
-            compare("`tiny`, 128 × 16", contenders, args.backend, args.steps)
 
 
 if __name__ == "__main__":

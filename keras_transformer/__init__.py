@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from keras_transformer.text.tokenizer import Tokenizer
     from keras_transformer.translator import TranslationSettings, Translator
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "InputError",

@@ -64,11 +64,6 @@ def import_model(
     return translator
 
 
-def import_marian(source: str | os.PathLike[str], out: str | os.PathLike[str]) -> Translator:
-    """`import_model`, with no choice of languages."""
-    return import_model(source, out)
-
-
 def _read_family(folder: Path) -> Family:
     values = read_object(folder / "config.json")
     if (kind := str(values.get("model_type"))) not in _FAMILIES:

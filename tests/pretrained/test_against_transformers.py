@@ -10,7 +10,7 @@ import pytest
 
 import keras_transformer as kt
 from keras_transformer.export import export_saved_model
-from keras_transformer.pretrained import import_marian
+from keras_transformer.pretrained import import_model
 from keras_transformer.training.data.grammar import synthetic_pairs
 from tests.export.graphs import SERVING_OPS, meta_graph
 from tests.pretrained.folders import SHAPE, TAGS, change_json, write_tokenizer_files
@@ -90,7 +90,7 @@ def build(folder, files, options):
 
 
 def open_both(folder, run):
-    import_marian(folder, run)
+    import_model(folder, run)
     tokenizer = transformers.MarianTokenizer.from_pretrained(folder)
     source = tokenizer.encoder
     return SimpleNamespace(
@@ -202,7 +202,7 @@ def test_pytorch_files_give_the_same_model(both, tmp_path):
     folder = shutil.copytree(both.folder, tmp_path / "old")
     (folder / "model.safetensors").unlink()
     torch.save(both.model.state_dict(), folder / "pytorch_model.bin")
-    weights = import_marian(folder, tmp_path / "run").model.get_weights()
+    weights = import_model(folder, tmp_path / "run").model.get_weights()
     np.testing.assert_equal(weights, both.ours.model.get_weights())
 
 
@@ -212,7 +212,7 @@ def test_a_pytorch_file_that_holds_objects_is_refused(both, tmp_path):
     (folder / "model.safetensors").unlink()
     torch.save({"saved": datetime.date(2020, 1, 1)}, folder / "pytorch_model.bin")
     with pytest.raises(kt.InputError, match=r"pytorch_model\.bin .* Weights only load failed"):
-        import_marian(folder, tmp_path / "run")
+        import_model(folder, tmp_path / "run")
 
 
 @only_opus_mt
@@ -220,7 +220,7 @@ def test_a_pytorch_file_that_holds_objects_is_refused(both, tmp_path):
 def test_scores_are_those_of_their_search(both, tmp_path, renormalize):
     folder = shutil.copytree(both.folder, tmp_path / "changed")
     change_json(folder / "generation_config.json", renormalize_logits=renormalize)
-    ours = import_marian(folder, tmp_path / "run").with_settings(length_penalty=0)
+    ours = import_model(folder, tmp_path / "run").with_settings(length_penalty=0)
     model = transformers.MarianMTModel.from_pretrained(folder).eval()
     source, target = synthetic_pairs(1)[0]
     batch = both.tokenizer(source, text_target=target, return_tensors="pt")

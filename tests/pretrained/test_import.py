@@ -12,7 +12,7 @@ import sentencepiece
 from safetensors import numpy as safetensors
 
 import keras_transformer as kt
-from keras_transformer.pretrained import import_marian, import_model
+from keras_transformer.pretrained import import_model
 from tests.pretrained.folders import SHAPE, TAGS, change_json, write_json, write_tokenizer_files
 
 WEIGHTS = "model.safetensors"
@@ -46,7 +46,7 @@ def folder(tmp_path):
 def refused(folder, tmp_path):
     def check(message, source=folder):
         with pytest.raises(kt.InputError, match=message):
-            import_marian(source, tmp_path / "run")
+            import_model(source, tmp_path / "run")
         assert list(tmp_path.iterdir()) == [folder]
 
     return check
@@ -89,7 +89,7 @@ def test_the_command_makes_a_run_without_pytorch(folder, tmp_path, cli, monkeypa
 
 
 def test_a_piece_that_only_the_vocabulary_knows_keeps_its_id(folder, tmp_path):
-    import_marian(folder, tmp_path / "run")
+    import_model(folder, tmp_path / "run")
     tokenizer = kt.Tokenizer.load(tmp_path / "run/tokenizer")
     ids = json.loads((folder / "vocab.json").read_text())
     subwords = sentencepiece.SentencePieceProcessor(str(folder / "source.spm"))
@@ -116,7 +116,7 @@ def test_a_target_language_chooses_its_tag_as_the_prefix(folder, tmp_path):
 def test_a_banned_word_is_still_read_and_written_but_never_searched(folder, tmp_path):
     omega = json.loads((folder / "vocab.json").read_text())["Ω"]
     write_json(folder / "generation_config.json", {"bad_words_ids": [[omega], [0]]})
-    import_marian(folder, tmp_path / "run")
+    import_model(folder, tmp_path / "run")
     tokenizer = kt.Tokenizer.load(tmp_path / "run/tokenizer")
     assert tokenizer.decode(tokenizer.encode("Ω", side="target")) == "Ω"
     assert omega + 1 in tokenizer.target.unwritable_ids
@@ -132,7 +132,7 @@ def test_half_precision_shards_are_read(folder, tmp_path):
     index = {"weight_map": {FC1: "a", **dict.fromkeys(tensors, "b")}}
     write_json(folder / f"{WEIGHTS}.index.json", index)
     kernel = (
-        import_marian(folder, tmp_path / "run").model.decoder.blocks[0].feed_forward.inner.kernel
+        import_model(folder, tmp_path / "run").model.decoder.blocks[0].feed_forward.inner.kernel
     )
     np.testing.assert_array_equal(kernel, fc1.T.astype("float32"))
 
@@ -141,7 +141,7 @@ def test_a_name_is_downloaded_with_its_weights_in_one_format(folder, hub, tmp_pa
     before = {path.name for path in folder.iterdir()}
     for name in ("pytorch_model.bin", "tf_model.h5"):
         (folder / name).touch()
-    assert import_marian("someone/model", tmp_path / "run").metadata["target_lang"] == "de"
+    assert import_model("someone/model", tmp_path / "run").metadata["target_lang"] == "de"
     assert {path.name for path in hub.iterdir()} == before
 
 
@@ -217,7 +217,7 @@ def test_without_pytorch_its_format_says_what_to_install(folder, refused, monkey
 
 def test_an_existing_run_is_not_overwritten(folder):
     with pytest.raises(kt.InputError, match="already exists"):
-        import_marian(folder, folder)
+        import_model(folder, folder)
 
 
 def test_a_failed_save_leaves_no_run(folder, tmp_path, monkeypatch):
@@ -226,5 +226,5 @@ def test_a_failed_save_leaves_no_run(folder, tmp_path, monkeypatch):
 
     monkeypatch.setattr(kt.Transformer, "save", fail)
     with pytest.raises(OSError, match="No space"):
-        import_marian(folder, tmp_path / "run")
+        import_model(folder, tmp_path / "run")
     assert list(tmp_path.iterdir()) == [folder]

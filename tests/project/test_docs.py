@@ -10,14 +10,8 @@ import pytest
 import keras_transformer as kt
 from keras_transformer.model.transformer import PRESETS
 from keras_transformer.training import load_config
-from tests.releases import surface
+from tests.project.documented import ROOT, blocks
 from tests.training.helpers import small_config
-
-ROOT = Path(__file__).parents[2]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def run_python(page, **replacements):
@@ -78,13 +72,9 @@ def test_the_translating_examples(saved_translator):
     assert (len(names["candidates"]), names["status"]) == (5, "ok")
 
 
-def test_the_sample_configuration_loads_and_every_key_is_documented():
+def test_the_sample_configuration_loads():
     Path("settings.yaml").write_text(*blocks("docs/training.md", "yaml"))
     assert len(load_config("settings.yaml").data.train) == 2
-
-    text = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
-    keys = {key.rpartition(".")[2] for key in surface.settings()}
-    assert not {key for key in keys if not re.search(rf"\b{key}\b", text)}
 
 
 def test_links_between_pages_lead_somewhere():
