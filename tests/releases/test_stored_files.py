@@ -63,6 +63,8 @@ def files(release, made_once):
 def own_files(release, tmp_path, monkeypatch):
     """A copy of the release's files. It is the working folder, where a run finds its corpus."""
     unpack(release, tmp_path)
+    for config in tmp_path.glob("*/config.yaml"):  # The release wrote a whole path here.
+        config.write_text(config.read_text().replace("init_from: t5", f"init_from: {tmp_path}/t5"))
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -106,8 +108,9 @@ def test_a_trained_or_imported_model_searches_and_scores_the_same(release, name,
     assert answers.searched(translator, texts) == [[row[0], about(row[1])] for row in expected]
 
 
+@pytest.mark.slow
 @every_release
-@pytest.mark.parametrize("folder", [pytest.param("translator", marks=pytest.mark.slow), "export"])
+@pytest.mark.parametrize("folder", ["translator", "export"])
 def test_a_translator_and_its_export_answer_the_same(release, files, folder):
     stored = read(release, "answers")
     translator = kt.Translator.load(files / folder)
@@ -115,8 +118,13 @@ def test_a_translator_and_its_export_answer_the_same(release, files, folder):
     assert translator.settings.stopping == ("exact" if release.name == "af2b56e" else "early")
     found = answers.translations(translator, stored["texts"])
     assert_same_translations(found, stored["translator"])
-    if folder == "export" and "export" in stored:
-        assert_same_translations(answers.protected(translator), stored["export"])
+
+
+@pytest.mark.slow
+@each_stored("export")
+def test_an_export_keeps_placeholders_terms_and_tags_as_it_did(release, name, files):
+    found = answers.protected(kt.Translator.load(files / name))
+    assert_same_translations(found, read(release, "answers")[name])
 
 
 @pytest.mark.slow
