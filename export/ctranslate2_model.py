@@ -17,8 +17,6 @@ from keras_transformer.model import Transformer
 from keras_transformer.text.vocabulary import Vocabulary
 from keras_transformer.translator import Translator, storage
 
-__all__ = ["export_ctranslate2"]
-
 logger = logging.getLogger(__name__)
 
 _ACTIVATIONS = {

@@ -6,11 +6,9 @@ the importers and the training configuration.
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from keras_transformer.common.checks import Bounds
-
-__all__ = ["STACKS", "Architecture", "Options", "Rate", "Size", "Stack"]
 
 Size: TypeAlias = Annotated[int, Bounds(gt=0)]
 Rate: TypeAlias = Annotated[float, Bounds(ge=0, lt=1)]
@@ -23,21 +21,9 @@ STACKS: tuple[Stack, Stack] = ("encoder", "decoder")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Options:
-    """All of an architecture but its sizes. `layers.EncoderLayer` describes those not named here.
+class LayerOptions:
+    """Those of each layer of the two stacks, which `layers.EncoderLayer` describes."""
 
-    Attributes:
-        num_decoder_layers: By default as many as the encoder's.
-        causal_encoder: Whether each source position sees only itself and those before it.
-        share_embeddings: Whether source and target use one embedding.
-        tie_output: Whether the target embedding's matrix is also the output projection.
-        output_bias: Whether the logits get a bias.
-        scale_embeddings: Whether embeddings are multiplied by √d_model.
-        learned_positions, max_length, position_layout: See `layers.PositionEncoding`. Under a
-            `position_scheme`, no positions are added to the embeddings.
-    """
-
-    num_decoder_layers: Size | None = None
     key_dim: Size | None = None
     value_dim: Size | None = None
     attention_dropout: Rate = 0.0
@@ -55,6 +41,30 @@ class Options:
     rotary_layout: Layout = "interleaved"
     relative_buckets: Annotated[int, Bounds(ge=4)] = 32
     relative_max_distance: Size = 128
+
+    @classmethod
+    def taken_from(cls, arguments: dict[str, Any]) -> Self:
+        """Removes its own fields from `arguments`, and leaves the others there."""
+        names = arguments.keys() & {field.name for field in dataclasses.fields(cls)}
+        return cls(**{name: arguments.pop(name) for name in names})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options(LayerOptions):
+    """All of an architecture but its sizes.
+
+    Attributes:
+        num_decoder_layers: By default as many as the encoder's.
+        causal_encoder: Whether each source position sees only itself and those before it.
+        share_embeddings: Whether source and target use one embedding.
+        tie_output: Whether the target embedding's matrix is also the output projection.
+        output_bias: Whether the logits get a bias.
+        scale_embeddings: Whether embeddings are multiplied by √d_model.
+        learned_positions, max_length, position_layout: See `layers.PositionEncoding`. Under a
+            `position_scheme`, no positions are added to the embeddings.
+    """
+
+    num_decoder_layers: Size | None = None
     causal_encoder: bool = False
     share_embeddings: bool = True
     tie_output: bool = True
@@ -114,10 +124,6 @@ class Architecture(Options):
 
     def is_causal(self, stack: Stack) -> bool:
         return stack == "decoder" or self.causal_encoder
-
-    def arguments(self) -> dict[str, Any]:
-        """What `Transformer` takes to build this architecture."""
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def embedding(self, stack: Stack) -> str:
         """The name of the embedding that the stack reads."""

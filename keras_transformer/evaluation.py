@@ -15,8 +15,6 @@ from keras_transformer.common.languages import language_code
 from keras_transformer.protection import GlossarySource
 from keras_transformer.translator import Translator
 
-__all__ = ["Evaluation", "Evaluator"]
-
 logger = logging.getLogger(__name__)
 
 # By script (ISO 15924). sacreBLEU has tokenizers for three. Others without spaces go by character.

@@ -1,18 +1,11 @@
 """`keras-transformer attention`."""
 
-import enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 _FORMATS = (".png", ".svg", ".pdf")
-
-
-class Kind(enum.StrEnum):
-    cross = "cross"
-    encoder = "encoder"
-    decoder = "decoder"
 
 
 def attention(
@@ -20,8 +13,9 @@ def attention(
     text: Annotated[str, typer.Argument(help="The sentence to translate.")],
     out: Annotated[Path, typer.Option(help="The picture to write: .png, .svg or .pdf.")],
     kind: Annotated[
-        Kind, typer.Option(help="Attention over the source, or either stack's self-attention.")
-    ] = Kind.cross,
+        Literal["cross", "encoder", "decoder"],
+        typer.Option(help="Attention over the source, or either stack's self-attention."),
+    ] = "cross",
     layer: Annotated[int, typer.Option(help="Counted from 0. -1 is the last.")] = -1,
     translation: Annotated[
         str | None, typer.Option(help="Draw this translation, not the model's own.")
@@ -39,7 +33,7 @@ def attention(
     require_matplotlib()
 
     weights = Translator.load(model).attention(text, translation=translation)
-    figure = weights.plot(kind=kind.value, layer=layer)
+    figure = weights.plot(kind=kind, layer=layer)
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as partial:
         figure.savefig(partial)

@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-__all__ = ["InputError"]
-
 
 class InputError(ValueError):
     """A file, folder or setting cannot be used. The message says why, and needs no traceback."""

@@ -8,8 +8,6 @@ from keras import ops
 from keras_transformer.common.checks import check_rate
 from keras_transformer.common.tensors import Tensor, as_rows, register
 
-__all__ = ["TokenCrossentropy"]
-
 
 @register
 class TokenCrossentropy(keras.losses.Loss):

@@ -8,8 +8,6 @@ from keras import ops
 from keras_transformer.common.tensors import Tensor, register
 from keras_transformer.fitting.losses import flatten_tokens, smoothed_crossentropy
 
-__all__ = ["Perplexity", "TokenAccuracy"]
-
 
 class _TokenMean(keras.metrics.Mean):
     def __init__(self, *, higher_is_better: bool, name: str, dtype: Any) -> None:

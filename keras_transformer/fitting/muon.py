@@ -9,8 +9,6 @@ from keras import ops
 
 from keras_transformer.common.tensors import Shape, Tensor, register
 
-__all__ = ["Muon"]
-
 
 @register
 class Muon(keras.optimizers.Muon):

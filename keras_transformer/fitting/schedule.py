@@ -9,8 +9,6 @@ from keras import ops
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Tensor, register
 
-__all__ = ["WarmupSchedule"]
-
 
 @register
 class WarmupSchedule(keras.optimizers.schedules.LearningRateSchedule):

@@ -4,6 +4,7 @@ from typing import Any
 
 from keras import ops
 
+from keras_transformer.architecture import LayerOptions
 from keras_transformer.common.activations import get_activation, serialize_activation
 from keras_transformer.common.checks import (
     check_above_zero,
@@ -22,79 +23,27 @@ from keras_transformer.layers.norms import NORMS
 from keras_transformer.layers.residual import Residual
 from keras_transformer.layers.schemes import SCHEME_OPTIONS, check_scheme
 
-OPTIONS = (
-    "num_heads",
-    "d_ff",
-    "key_dim",
-    "value_dim",
-    "dropout",
-    "attention_dropout",
-    "ffn_dropout",
-    "gated",
-    "norm_first",
-    "norm_epsilon",
-    "norm",
-    "use_bias",
-    "num_kv_heads",
-    "attention_scale",
-    *SCHEME_OPTIONS,
-)
+OPTIONS = ("num_heads", "d_ff", "dropout", *vars(LayerOptions()))
 
 
 class Block(WeightedLayer):
     """The options are described in `EncoderLayer`."""
 
-    def __init__(
-        self,
-        *,
-        num_heads: int,
-        d_ff: int,
-        key_dim: int | None = None,
-        value_dim: int | None = None,
-        dropout: float = 0.1,
-        attention_dropout: float = 0.0,
-        ffn_dropout: float = 0.0,
-        activation: Any = "relu",
-        gated: bool = False,
-        norm_first: bool = False,
-        norm_epsilon: float = 1e-5,
-        norm: str = "layer",
-        use_bias: bool = True,
-        num_kv_heads: int | None = None,
-        attention_scale: float | None = None,
-        position_scheme: str | None = None,
-        rotary_base: float = 10000.0,
-        rotary_layout: str = "interleaved",
-        relative_buckets: int = 32,
-        relative_max_distance: int = 128,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        check_positive(num_heads=num_heads, d_ff=d_ff, key_dim=key_dim, value_dim=value_dim)
-        check_rate(dropout=dropout, attention_dropout=attention_dropout, ffn_dropout=ffn_dropout)
-        check_choice(NORMS, norm=norm)
-        check_groups(num_heads, num_kv_heads)
-        check_above_zero(attention_scale=attention_scale)
-        self.num_heads = num_heads
-        self.d_ff = d_ff
-        self.key_dim = key_dim
-        self.value_dim = value_dim
-        self.dropout = dropout
-        self.attention_dropout = attention_dropout
-        self.ffn_dropout = ffn_dropout
-        self.activation = get_activation(activation)
-        self.gated = gated
-        self.norm_first = norm_first
-        self.norm_epsilon = norm_epsilon
-        self.norm = norm
-        self.use_bias = use_bias
-        self.num_kv_heads = num_kv_heads
-        self.attention_scale = attention_scale
-        self.position_scheme = position_scheme
-        self.rotary_base = rotary_base
-        self.rotary_layout = rotary_layout
-        self.relative_buckets = relative_buckets
-        self.relative_max_distance = relative_max_distance
+    def __init__(self, *, num_heads: int, d_ff: int, dropout: float = 0.1, **options: Any) -> None:
+        own = vars(LayerOptions.taken_from(options))
+        super().__init__(**options)
+        self.num_heads, self.d_ff, self.dropout = num_heads, d_ff, dropout
+        for name, value in own.items():
+            setattr(self, name, get_activation(value) if name == "activation" else value)
+        check_positive(
+            num_heads=num_heads, d_ff=d_ff, key_dim=self.key_dim, value_dim=self.value_dim
+        )
+        check_rate(
+            dropout=dropout, attention_dropout=self.attention_dropout, ffn_dropout=self.ffn_dropout
+        )
+        check_choice(NORMS, norm=self.norm)
+        check_groups(num_heads, self.num_kv_heads)
+        check_above_zero(attention_scale=self.attention_scale)
         check_scheme(self)
         self.applies_scheme = True  # A stack applies the relative one itself, from one table.
 
@@ -224,6 +173,9 @@ class Block(WeightedLayer):
     def _check_built(self) -> None:
         if not self.built:
             raise ValueError(f"Call or build this {type(self).__name__} before decoding with it.")
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return tuple(inputs_shape)
 
     def get_config(self) -> dict[str, Any]:
         return {

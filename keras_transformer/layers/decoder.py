@@ -168,9 +168,6 @@ class DecoderLayer(Block):
         if mask is not None:
             self._check_shape("memory_mask", mask, "batch, length", tuple(memory.shape[:2]))
 
-    def compute_output_shape(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> Shape:
-        return tuple(inputs_shape)
-
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "cross_attention": self.cross_attention}
 
@@ -208,27 +205,21 @@ class Decoder(Stack):
         training: bool | None = None,
         inputs_mask: Tensor = None,
     ) -> Tensor | tuple[Tensor, dict[str, Tensor]]:
-        mask = inputs_mask if mask is None else mask
-        bias = self._bias_of_call(inputs, mask, attention_bias, causal=True)
-        x, all_weights = inputs, []
-        for block in self.blocks:
-            x, weights = output_and_scores(
-                block,
-                x,
-                memory,
-                mask=mask,
-                memory_mask=memory_mask,
-                attention_mask=attention_mask,
-                cross_attention_mask=cross_attention_mask,
-                attention_bias=bias,
-                return_attention_scores=return_attention_scores,
-                training=training,
-            )
-            all_weights.append(weights)
-        x = self._finish(x)
+        x, all_weights = self._through_blocks(
+            inputs,
+            memory,
+            causal=True,
+            mask=inputs_mask if mask is None else mask,
+            memory_mask=memory_mask,
+            attention_mask=attention_mask,
+            cross_attention_mask=cross_attention_mask,
+            attention_bias=attention_bias,
+            return_attention_scores=return_attention_scores,
+            training=training,
+        )
         if not return_attention_scores:
             return x
-        return x, {kind: ops.stack([w[kind] for w in all_weights], axis=1) for kind in weights}
+        return x, keras.tree.map_structure(lambda *each: ops.stack(each, axis=1), *all_weights)
 
     def project_memory(self, memory: Tensor, memory_mask: Tensor = None) -> list[Cache]:
         """As `DecoderLayer.project_memory`, for each layer."""
@@ -244,17 +235,7 @@ class Decoder(Stack):
         attention_bias: Tensor = None,
     ) -> tuple[Tensor, list[Cache]]:
         """As `DecoderLayer.step`, through all the layers."""
-        bias = self._bias_of_step(inputs, cache, mask, attention_bias)
-        x, grown = inputs, []
-        for i, (block, past) in enumerate(zip(self.blocks, cache, strict=True)):
-            x, past = block.step(
-                x, past, context[i] if context else None, mask=mask, attention_bias=bias
-            )
-            grown.append(past)
-        return self._finish(x), grown
-
-    def compute_output_shape(self, inputs_shape: Shape, memory_shape: Shape | None = None) -> Shape:
-        return tuple(inputs_shape)
+        return self._step_blocks(inputs, mask, attention_bias, cache, *filter(None, [context]))
 
 
 class _KerasMask(keras.layers.Layer):

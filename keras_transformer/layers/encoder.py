@@ -5,7 +5,6 @@ from typing import Any
 from keras import ops
 
 from keras_transformer.common.tensors import Shape, Tensor, register
-from keras_transformer.layers.base import output_and_scores
 from keras_transformer.layers.block import Block
 from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.stack import Stack
@@ -89,9 +88,6 @@ class EncoderLayer(Block):
         x, cache = self._attend_to_past(inputs, cache, mask, attention_bias)
         return self._feed_forward(x, training=False), cache
 
-    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
-        return tuple(inputs_shape)
-
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "causal": self.causal}
 
@@ -125,21 +121,15 @@ class Encoder(Stack):
         training: bool | None = None,
         inputs_mask: Tensor = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        mask = inputs_mask if mask is None else mask
-        bias = self._bias_of_call(inputs, mask, attention_bias, causal=self.blocks[0].causal)
-        x, all_weights = inputs, []
-        for block in self.blocks:
-            x, weights = output_and_scores(
-                block,
-                x,
-                mask=mask,
-                attention_mask=attention_mask,
-                attention_bias=bias,
-                return_attention_scores=return_attention_scores,
-                training=training,
-            )
-            all_weights.append(weights)
-        x = self._finish(x)
+        x, all_weights = self._through_blocks(
+            inputs,
+            causal=self.blocks[0].causal,
+            mask=inputs_mask if mask is None else mask,
+            attention_mask=attention_mask,
+            attention_bias=attention_bias,
+            return_attention_scores=return_attention_scores,
+            training=training,
+        )
         return (x, ops.stack(all_weights, axis=1)) if return_attention_scores else x
 
     def step(
@@ -151,12 +141,4 @@ class Encoder(Stack):
         attention_bias: Tensor = None,
     ) -> tuple[Tensor, list[Cache]]:
         """As `EncoderLayer.step`, through all the layers."""
-        bias = self._bias_of_step(inputs, cache, mask, attention_bias)
-        x, grown = inputs, []
-        for block, past in zip(self.blocks, cache, strict=True):
-            x, past = block.step(x, past, mask=mask, attention_bias=bias)
-            grown.append(past)
-        return self._finish(x), grown
-
-    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
-        return tuple(inputs_shape)
+        return self._step_blocks(inputs, mask, attention_bias, cache)

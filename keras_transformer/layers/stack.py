@@ -9,7 +9,7 @@ from keras_transformer.common import adaptations
 from keras_transformer.common.activations import with_shared_activation
 from keras_transformer.common.checks import check_positive
 from keras_transformer.common.tensors import Shape, Tensor
-from keras_transformer.layers.base import Layer
+from keras_transformer.layers.base import Layer, output_and_scores
 from keras_transformer.layers.block import Block
 from keras_transformer.layers.cache import Cache
 from keras_transformer.layers.masks import over_heads, sum_of
@@ -52,25 +52,40 @@ class Stack(Layer):
             self.relative_bias.build()
         self._restore_adaptations()
 
-    def _bias_of_call(self, inputs: Tensor, mask: Tensor, bias: Tensor, causal: bool) -> Tensor:
-        """What every layer adds to its scores: the caller's `bias`, and the relative one."""
-        if not self._is_relative:
-            return bias
-        self.blocks[0].check_inputs(inputs, mask)
-        positions = count_positions(ops.shape(inputs)[1], mask)
-        return self._plus_relative(bias, inputs, positions, positions, causal=causal)
+    def _through_blocks(
+        self, x: Tensor, *memory: Tensor, causal: bool, attention_bias: Tensor, **arguments: Any
+    ) -> tuple[Tensor, list[Any]]:
+        """The output, and each block's attention scores."""
+        if self._is_relative:
+            self.blocks[0].check_inputs(x, arguments["mask"])
+            positions = count_positions(ops.shape(x)[1], arguments["mask"])
+            attention_bias = self._plus_relative(
+                attention_bias, x, positions, positions, causal=causal
+            )
+        scores = []
+        for block in self.blocks:
+            x, own = output_and_scores(
+                block, x, *memory, attention_bias=attention_bias, **arguments
+            )
+            scores.append(own)
+        return self._finish(x), scores
 
-    def _bias_of_step(
-        self, inputs: Tensor, cache: list[Cache], mask: Tensor, bias: Tensor
-    ) -> Tensor:
-        if not self._is_relative:
-            return bias
-        positions = self.blocks[0].slots(inputs, cache[0], mask).positions()
-        return self._plus_relative(bias, inputs, *positions, causal=True)
+    def _step_blocks(
+        self, x: Tensor, mask: Tensor, bias: Tensor, cache: list[Cache], *context: list[Cache]
+    ) -> tuple[Tensor, list[Cache]]:
+        if self._is_relative:
+            positions = self.blocks[0].slots(x, cache[0], mask).positions()
+            bias = self._plus_relative(bias, x, *positions, causal=True)
+        grown = []
+        for block, *own in zip(self.blocks, cache, *context, strict=True):
+            x, past = block.step(x, *own, mask=mask, attention_bias=bias)
+            grown.append(past)
+        return self._finish(x), grown
 
     def _plus_relative(
         self, bias: Tensor, inputs: Tensor, *positions: Tensor, causal: bool
     ) -> Tensor:
+        """What every layer adds to its scores: the caller's `bias`, and the relative one."""
         relative = self.relative_bias(*positions, causal=causal)
         self._check_bias(bias, (inputs.shape[0], *relative.shape[1:]))
         return sum_of(relative, over_heads(bias))
@@ -81,6 +96,9 @@ class Stack(Layer):
     def empty_cache(self, batch_size: Tensor, *, masked: bool = False) -> list[Cache]:
         """The cache before the first `step`: one for each layer."""
         return [block.empty_cache(batch_size, masked=masked) for block in self.blocks]
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return tuple(inputs_shape)
 
     def get_config(self) -> dict[str, Any]:
         return {

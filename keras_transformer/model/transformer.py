@@ -28,14 +28,11 @@ from keras_transformer.model.named_weights import NamedWeights
 if TYPE_CHECKING:
     from keras_transformer.decoding import Hypotheses
 
-__all__ = ["Transformer"]
-
 PRESETS: dict[str, dict[str, Any]] = {
     "tiny": {"num_layers": 4, "d_model": 128, "num_heads": 4, "d_ff": 256, "dropout": 0.3},
     "base": {"num_layers": 6, "d_model": 512, "num_heads": 8, "d_ff": 2048, "dropout": 0.1},
     "big": {"num_layers": 6, "d_model": 1024, "num_heads": 16, "d_ff": 4096, "dropout": 0.3},
 }
-_FIELDS = {field.name for field in dataclasses.fields(Architecture)}
 _SIDES = ("source", "target")
 
 
@@ -74,9 +71,8 @@ class Transformer(TokenModel):
         trainable: bool = True,
         **options: Any,
     ) -> None:
-        options = with_shared_activation(options)
-        described = {key: options.pop(key) for key in _FIELDS & options.keys()}
-        model = Architecture(vocab_size=vocab_size, **described)
+        options = with_shared_activation({**options, "vocab_size": vocab_size})
+        model = Architecture.taken_from(options)
         _check(model)
 
         def embedding(name: str, size: int, pretrained: Any) -> PositionalEmbedding:
@@ -105,7 +101,7 @@ class Transformer(TokenModel):
         # Glorot's, at half the variance: smaller sublayers steady a post-norm stack early on.
         half_glorot = keras.initializers.VarianceScaling(0.5, "fan_avg", "uniform")
         options = {"kernel_initializer": half_glorot, **options, "dtype": dtype}
-        options |= {key: getattr(model, key) for key in (*block.OPTIONS, "activation")}
+        options |= {key: getattr(model, key) for key in block.OPTIONS}
         encoder = Encoder(
             num_layers=model.num_layers, causal=model.causal_encoder, name="encoder", **options
         )
@@ -286,7 +282,7 @@ class Transformer(TokenModel):
         of_layers = adaptations.left_out(self.encoder.get_config())
         del of_layers["causal"]
         return {
-            **self.architecture.arguments(),
+            **vars(self.architecture),
             **of_layers,
             "num_decoder_layers": self.architecture.depth("decoder"),
             **adaptations.record(self),

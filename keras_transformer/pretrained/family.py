@@ -16,8 +16,8 @@ from keras_transformer.pretrained.tasks import Task
 Layers = Annotated[int, Field(ge=1, le=1000)]
 Tensors = dict[str, np.ndarray]
 
-# The loader's names for the tensors that have a row for each id.
-SOURCE, TARGET, OUTPUT, OUTPUT_BIAS = "source", "target", "output", "output_bias"
+# The weights that have a row for each id.
+SOURCE, TARGET, OUTPUT, OUTPUT_BIAS = "source/table", "target/table", "output/table", "output/bias"
 
 
 class Generation(Settings):

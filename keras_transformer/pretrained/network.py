@@ -16,38 +16,26 @@ _OUT_OF_THE_SOFTMAX = 30.0
 
 
 def check_tensors(stored: Tensors, family: Family) -> Tensors:
-    """Refuses what is missing, left over or misshapen, and names `SOURCE` and its kin so."""
+    """Refuses what is missing, left over or misshapen, and gives the rest our names and shapes."""
     _refuse("hold NaN or infinity in", [n for n, t in stored.items() if not np.isfinite(t).all()])
     family.adapt(stored)
+    shapes = dataclasses.replace(
+        family.architecture(), share_embeddings=False, tie_output=False, output_bias=True
+    ).weight_shapes()
     aliases = family.vocabulary_weights()
+    aliases |= {name: [family.their_name(name)] for name in shapes if name.startswith(STACKS)}
     found = {
-        role: next((name for name in names if name in stored), names[0])
-        for role, names in aliases.items()
+        ours: next(filter(stored.__contains__, names), names[0]) for ours, names in aliases.items()
     }
-    model = family.architecture()
-    target_shape = (model.output_size, model.d_model)
-    role_shapes = {
-        SOURCE: (model.vocab_size, model.d_model),
-        TARGET: target_shape,
-        OUTPUT: target_shape,
-        OUTPUT_BIAS: (1, model.output_size),
-    }
-    shapes = {
-        family.their_name(name): shape[::-1] if name.endswith("kernel") else shape
-        for name, shape in model.weight_shapes().items()
-        if name.startswith(STACKS)
-    }
-    shapes |= {name: role_shapes[role] for role, name in found.items()}
-
-    _refuse("lack", [name for name in shapes if name not in stored])
-    expected = {*shapes, *(name for names in aliases.values() for name in names)}
-    _refuse("have left over", [name for name in stored if name not in expected])
-    for name, shape in shapes.items():
-        if stored[name].shape != shape:
+    _refuse("lack", [name for name in dict.fromkeys(found.values()) if name not in stored])
+    _refuse("have left over", sorted(set(stored).difference(*aliases.values())))
+    for ours, theirs in found.items():
+        shape = shapes[ours][::-1] if ours.endswith("kernel") else shapes[ours]
+        if stored[theirs].shape != (shape := (1, *shape) if ours == OUTPUT_BIAS else shape):
             raise InputError(
-                f"{name} has the shape {stored[name].shape}, but config.json implies {shape}."
+                f"{theirs} has the shape {stored[theirs].shape}, but config.json implies {shape}."
             )
-    return stored | {role: stored[name] for role, name in found.items()}
+    return {n: stored[t].T if n.endswith("kernel") else stored[t] for n, t in found.items()}
 
 
 def build_model(family: Family, tensors: Tensors, source: Side, target: Side) -> Transformer:
@@ -64,20 +52,15 @@ def build_model(family: Family, tensors: Tensors, source: Side, target: Side) ->
         output_bias=True,
     )
     try:
-        model = Transformer(**ours.arguments(), dtype="float32")
+        model = Transformer(**vars(ours), dtype="float32")
     except ValueError as error:
         raise InputError(f"The model's config.json cannot be followed: {error}") from error
 
     weights = model.named_weights()
-    tables = {"source/table": SOURCE, "target/table": TARGET, "output/table": OUTPUT}
+    rows = {SOURCE: source.rows, TARGET: target.rows, OUTPUT: target.rows}
+    tensors = {**tensors, OUTPUT_BIAS: _output_bias(family, tensors, target)}
     for name in weights:
-        if role := tables.get(name):
-            weights.assign(name, tensors[role][(source if role == SOURCE else target).rows])
-        elif name == "output/bias":
-            weights.assign(name, _output_bias(family, tensors, target))
-        else:
-            tensor = tensors[family.their_name(name)]
-            weights.assign(name, tensor.T if name.endswith("kernel") else tensor)
+        weights.assign(name, tensors[name][rows[name]] if name in rows else tensors[name])
     return model
 
 

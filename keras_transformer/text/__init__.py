@@ -2,14 +2,4 @@
 
 from keras_transformer.corpus import Corpus
 
-__all__ = [
-    "Corpus",
-    "characters",
-    "cleaning",
-    "cutting",
-    "sentences",
-    "shortlists",
-    "tables",
-    "tokenizer",
-    "vocabulary",
-]
+__all__ = ["Corpus"]

@@ -17,8 +17,6 @@ from keras_transformer.text.learning import learn
 from keras_transformer.text.renumbering import renumbered_model
 from keras_transformer.text.vocabulary import Vocabulary
 
-__all__ = ["Tokenizer"]
-
 Side: TypeAlias = Literal["source", "target"]
 
 _FORMAT_VERSION = 1

@@ -9,8 +9,6 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from keras_transformer.common.settings import Settings
 from keras_transformer.protection import check_pattern
 
-__all__ = ["TranslationSettings"]
-
 _MOST = 10**8  # The graph counts in int32.
 
 _Pattern = Annotated[str, Field(max_length=1000), pydantic.AfterValidator(check_pattern)]

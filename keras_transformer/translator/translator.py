@@ -25,8 +25,6 @@ from keras_transformer.translator.sampling import Sampling
 from keras_transformer.translator.searching import NO_SCORE
 from keras_transformer.translator.settings import TranslationSettings
 
-__all__ = ["Attention", "Translation", "Translator"]
-
 
 class Translation(NamedTuple):
     """One result.

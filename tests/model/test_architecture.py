@@ -25,7 +25,7 @@ def test_a_model_is_rebuilt_from_its_architecture_and_named_weights(options):
     model = randomised(kt.Transformer(11, **SHAPE, **options))
     shapes = model.architecture.weight_shapes()
     assert sum(map(np.prod, shapes.values())) == model.count_params()
-    copy = kt.Transformer(**model.architecture.arguments())
+    copy = kt.Transformer(**vars(model.architecture))
     for name, value in model.named_weights().items():
         assert tuple(value.shape) == shapes[name]
         copy.named_weights().assign(name, value)

@@ -5,6 +5,8 @@ import importlib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+# Single modules, and packages whose modules are imported one by one.
+OF_MODULES = ("architecture", "evaluation", "common", "formats", "text")
 
 
 def imports_between_packages():
@@ -29,7 +31,8 @@ def test_no_package_reaches_into_another():
     assert not [
         f"{file} takes {package}.{taken}"
         for file, package, taken in found
-        if taken not in importlib.import_module(f"keras_transformer.{package}").__all__
+        if package not in OF_MODULES
+        and taken not in importlib.import_module(f"keras_transformer.{package}").__all__
     ]
 
 

@@ -157,7 +157,7 @@ def test_equal_settings_are_equal_whoever_chose_them():
 
 
 def test_every_option_of_the_model_is_a_setting():
-    options = kt.model.Architecture(vocab_size=9).arguments().keys()
+    options = vars(kt.model.Architecture(vocab_size=9)).keys()
     settings = ModelConfig.model_fields.keys() - {"preset", "pretrained_embeddings"}
     assert options - settings == {"vocab_size", "target_vocab_size"}
     assert settings <= options
