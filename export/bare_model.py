@@ -12,12 +12,9 @@ from pydantic import Field
 from keras_transformer.common.settings import Settings
 from keras_transformer.decoding import TokenRules, arguments
 from keras_transformer.engine import Batching, Generator
-from keras_transformer.export.user_functions import (
-    traced_postprocess,
-    traced_preprocess,
-)
+from keras_transformer.export.user_functions import traced_postprocess, traced_preprocess
 from keras_transformer.model import Transformer
-from keras_transformer.text.cleaning import valid_utf8
+from keras_transformer.text.cleaning import admitted, valid_utf8
 from keras_transformer.translator import NO_SCORE
 
 _MOST = 10**8  # The graph counts in int32.
@@ -85,7 +82,10 @@ class BareGraph:
 
     def admit(self, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The source's ids with the rows that are refused made empty, and which those are."""
-        source, refused = self._encode(rows) if self.preprocess else (rows, False)
+        source, refused = rows, False
+        if self.preprocess:
+            text, refused = admitted(rows, self.settings.max_characters)
+            source = self.preprocess(text)
         known = (source >= 0) & (source < self.architecture.vocab_size)
         refused |= ~tf.reduce_all(known, axis=1) | (arguments.extents(source) > self.max_tokens)
         return tf.where(refused[:, None], 0, tf.cast(source, tf.int32)), refused
@@ -94,12 +94,6 @@ class BareGraph:
         """Each row's best ids, and their score."""
         found = self._generator(source, self.settings.max_length)
         return found.ids[:, 0], found.scores[:, 0]
-
-    def _encode(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        cap = self.settings.max_characters
-        text = valid_utf8(tf.strings.substr(text, 0, 4 * cap + 1))  # 4 bytes a character at most.
-        refused = tf.strings.length(text, "UTF8_CHAR") > cap
-        return self.preprocess(tf.where(refused, "", text)), refused
 
     def _serve(self, rows: tf.Tensor) -> dict[str, tf.Tensor]:
         source, refused = self.admit(rows)

@@ -9,17 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from keras_transformer_cli.arguments import (
-    BeamSize,
-    GlossaryFile,
-    LengthPenalty,
-    Markup,
-    Model,
-    Patterns,
-    Placeholders,
-    Quantize,
-    given,
-)
+from keras_transformer_cli import arguments
+from keras_transformer_cli.arguments import given
 from keras_transformer_cli.comparison import print_comparison
 from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
 from keras_transformer_cli.opening import open_glossary, open_translator
@@ -53,13 +44,13 @@ def evaluate(
         str | None,
         typer.Option(metavar="NAME", help="sacreBLEU's tokenizer.", show_default="the language's"),
     ] = None,
-    beam_size: BeamSize = None,
-    length_penalty: LengthPenalty = None,
-    quantize: Quantize = None,
-    glossary: GlossaryFile = None,
-    markup: Markup = False,
-    placeholders: Placeholders = None,
-    placeholder: Patterns = None,
+    beam_size: arguments.BeamSize = None,
+    length_penalty: arguments.LengthPenalty = None,
+    quantize: arguments.Quantize = None,
+    glossary: arguments.GlossaryFile = None,
+    markup: arguments.Markup = False,
+    placeholders: arguments.Placeholders = None,
+    placeholder: arguments.Patterns = None,
 ) -> None:
     """Translate a test set, and print its cased BLEU and chrF. Given several, compare them."""
     systems = [model, *(others or [])]
@@ -95,10 +86,9 @@ def evaluate(
 
     results = {}
     for path in filter(Path.is_file, systems):
-        try:
-            results[path] = evaluator.score(list(read_lines(path)))
-        except InputError as error:
-            raise InputError(f"{path}: {error}".replace(f"{path}: {path}", str(path))) from None
+        if len(lines := list(read_lines(path))) != len(pairs):
+            raise InputError(f"{path} has {len(lines):,} lines, for {len(pairs):,} pairs.")
+        results[path] = evaluator.score(lines)
     if save:
         save.mkdir(parents=True, exist_ok=True)
     for path in known:
@@ -143,7 +133,17 @@ def _warn_of_faults(
         (result.unfinished, "ended by the length limit, and scored as far as translated"),
         (result.unmet, "with a term, a placeholder or a tag that found no place"),
     ]:
-        _warn_of([places[index] for index in indices], len(places), fate, whose)
+        if indices:
+            rows = _named([places[index] for index in indices])
+            logger.warning(f"{whose}{len(indices):,} of {len(places):,} rows {fate}: {rows}.")
+
+
+def _named(places: list[dict[str, Any]]) -> str:
+    by_file = itertools.groupby(places[:_NAMED_ROWS], lambda place: place["file"])
+    lines = (f"{file}, {', '.join(map('line {line}'.format_map, rows))}" for file, rows in by_file)
+    return "; ".join(lines) + f" and {len(places) - _NAMED_ROWS:,} more" * (
+        len(places) > _NAMED_ROWS
+    )
 
 
 def _save(translations: list[str], path: Path) -> None:
@@ -156,8 +156,8 @@ def _save(translations: list[str], path: Path) -> None:
 @with_corpus_options
 def score(
     reading: CorpusOptions,
-    model: Model,
-    length_penalty: LengthPenalty = None,
+    model: arguments.Model,
+    length_penalty: arguments.LengthPenalty = None,
 ) -> None:
     """Print the model's score and the status of each given pair, for filtering and reranking."""
     from keras_transformer import Translator
@@ -172,16 +172,6 @@ def score(
         statuses.add([result.status for result in results])
         print("\n".join(f"{result.score:.4f}\t{result.status}" for result in results))
     statuses.report(translator)
-
-
-def _warn_of(places: list[dict[str, Any]], total: int, fate: str, whose: str) -> None:
-    if places:
-        by_file = itertools.groupby(places[:_NAMED_ROWS], lambda place: place["file"])
-        named = "; ".join(
-            f"{file}, {', '.join(map('line {line}'.format_map, rows))}" for file, rows in by_file
-        )
-        more = f" and {len(places) - _NAMED_ROWS:,} more" * (len(places) > _NAMED_ROWS)
-        logger.warning(f"{whose}{len(places):,} of {total:,} rows {fate}: {named}{more}.")
 
 
 def _corpora(reading: CorpusOptions, models: dict[Path, dict[str, Any]]) -> list["Corpus"]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from keras_transformer_cli.arguments import GlossaryFile, Patterns, Placeholders, Quantize
+from keras_transformer_cli.arguments import GlossaryFile, Patterns, Placeholders, Quantize, given
 from keras_transformer_cli.opening import open_glossary, open_translator
 
 
@@ -63,35 +63,29 @@ def export(
     ] = None,
 ) -> None:
     """Write a model for TensorFlow Serving or CTranslate2, and print its path."""
+    from keras_transformer import InputError, Translator
     from keras_transformer import export as exports
-    from keras_transformer.common.errors import InputError
     from keras_transformer.corpus import read_lines
-    from keras_transformer.translator import Translator
 
     if encoding and not (abbreviations or shortlist):
         raise InputError("--encoding is that of --abbreviations or --shortlist, and there is none.")
-    given = {
-        "beam_size": beam_size,
-        "length_penalty": length_penalty,
-        "extra_length": extra_length,
-        "n_best": n_best,
-        "max_tokens": max_tokens,
-        "max_characters": max_characters,
-        "tokens_per_batch": tokens_per_batch,
-        "parallel_batches": parallel_batches,
-        "stopping": stopping,
-        "shortlist": shortlist,
-        "glossary": glossary,
-        "placeholders": placeholders,
-        "placeholder": placeholder or None,
-        "abbreviations": abbreviations,
-        "add_abbreviation": add_abbreviation or None,
-    }
-    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-
+    settings = given(
+        beam_size=beam_size,
+        length_penalty=length_penalty,
+        extra_length=extra_length,
+        n_best=n_best,
+        max_tokens=max_tokens,
+        max_characters=max_characters,
+        tokens_per_batch=tokens_per_batch,
+        parallel_batches=parallel_batches,
+        stopping=stopping,
+        placeholders=placeholders,
+    )
     if format == "ctranslate2":
-        if settings:
-            flags = ", ".join(f"--{name.replace('_', '-')}" for name in settings)
+        lists = given(shortlist=shortlist, glossary=glossary, abbreviations=abbreviations)
+        repeated = given(placeholder=placeholder or None, add_abbreviation=add_abbreviation or None)
+        if unusable := settings | lists | repeated:
+            flags = ", ".join(f"--{name.replace('_', '-')}" for name in unusable)
             raise InputError(
                 f"{flags}: only for --format savedmodel. A CTranslate2 model holds no search "
                 "settings, splits no sentences, and keeps no terms or placeholders."
@@ -99,23 +93,11 @@ def export(
         print(exports.export_ctranslate2(Translator.load(run), out, quantize=quantize))
         return
 
-    if abbreviations:
-        settings["abbreviations"] = " ".join(read_lines(abbreviations, encoding=encoding)).split()
-    added = settings.pop("add_abbreviation", [])
-    translator = open_translator(
-        run,
-        settings.pop("placeholder", None),
-        placeholders=settings.pop("placeholders", None),
-        quantize=quantize,
-    )
+    translator = open_translator(run, placeholder, quantize=quantize, **settings)
     if shortlist:
-        translator = translator.with_shortlist(
-            read_lines(settings.pop("shortlist"), encoding=encoding)
-        )
-    if glossary:
-        settings["glossary"] = open_glossary(glossary, translator)
-    settings["abbreviations"] = [
-        *settings.get("abbreviations", translator.settings.abbreviations),
-        *added,
-    ]
-    print(exports.export_saved_model(translator, out, **settings))
+        translator = translator.with_shortlist(read_lines(shortlist, encoding=encoding))
+    words = list(translator.settings.abbreviations)
+    if abbreviations:
+        words = " ".join(read_lines(abbreviations, encoding=encoding)).split()
+    terms, words = open_glossary(glossary, translator), words + (add_abbreviation or [])
+    print(exports.export_saved_model(translator, out, glossary=terms, abbreviations=words))

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from keras_transformer_cli.arguments import given
 
 if TYPE_CHECKING:
-    from keras_transformer.protection import Glossary
-    from keras_transformer.translator import Translator
+    from keras_transformer.translator import Glossary, Translator
 
 
 def open_translator(path: Path, patterns: list[str] | None = None, **settings: Any) -> "Translator":

@@ -10,18 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from keras_transformer_cli import arguments
 from keras_transformer_cli import corpus_options as options
-from keras_transformer_cli.arguments import (
-    BeamSize,
-    GlossaryFile,
-    LengthPenalty,
-    Markup,
-    Model,
-    Patterns,
-    Placeholders,
-    Quantize,
-    given,
-)
+from keras_transformer_cli.arguments import given
 from keras_transformer_cli.documents import translate_document
 from keras_transformer_cli.opening import open_glossary, open_translator
 from keras_transformer_cli.streaming import transform_lines
@@ -49,15 +40,15 @@ def _sampling(metavar: str, text: str) -> Any:
 
 
 def translate(
-    model: Model,
+    model: arguments.Model,
     input: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default standard input.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default standard output.")
     ] = None,
-    beam_size: BeamSize = None,
-    length_penalty: LengthPenalty = None,
+    beam_size: arguments.BeamSize = None,
+    length_penalty: arguments.LengthPenalty = None,
     segments: Annotated[
         bool, typer.Option("--segments", help="Each line is one segment: do not split sentences.")
     ] = False,
@@ -83,11 +74,11 @@ def translate(
     temperature: Annotated[float | None, _sampling("T", "Above 1, draws are bolder.")] = None,
     seed: Annotated[int | None, _sampling("N", "Makes the draws repeatable.")] = None,
     encoding: options.Encoding = None,
-    quantize: Quantize = None,
-    glossary: GlossaryFile = None,
-    markup: Markup = False,
-    placeholders: Placeholders = None,
-    placeholder: Patterns = None,
+    quantize: arguments.Quantize = None,
+    glossary: arguments.GlossaryFile = None,
+    markup: arguments.Markup = False,
+    placeholders: arguments.Placeholders = None,
+    placeholder: arguments.Patterns = None,
     retranslate: Annotated[
         bool, typer.Option("--retranslate", help="Replace existing translations too.")
     ] = False,

@@ -8,16 +8,4 @@ from keras_transformer.corpus.screening import PairLimits, Screening, ScreeningR
 from keras_transformer.corpus.statistics import PairStatistics, describe_pairs
 from keras_transformer.formats.lines import arriving_lines, read_lines
 
-__all__ = [
-    "Corpus",
-    "PairLimits",
-    "PairStatistics",
-    "Record",
-    "Screening",
-    "ScreeningReport",
-    "arriving_lines",
-    "describe_pairs",
-    "matching_language",
-    "open_file",
-    "read_lines",
-]
+__all__ = ["Corpus", "PairLimits", "Screening", "read_lines"]

@@ -8,14 +8,4 @@ from keras_transformer.decoding.rules import TokenRules
 from keras_transformer.decoding.sampling import sample
 from keras_transformer.decoding.scoring import score_labels
 
-__all__ = [
-    "Hypotheses",
-    "Phrases",
-    "SharedCache",
-    "Step",
-    "TokenRules",
-    "arguments",
-    "beam_search",
-    "sample",
-    "score_labels",
-]
+__all__ = ["Hypotheses", "Phrases", "SharedCache", "TokenRules", "beam_search", "sample"]

@@ -6,16 +6,3 @@ from keras_transformer.engine.choosing import network_of
 from keras_transformer.engine.generation import Generator
 from keras_transformer.engine.shortlist import Shortlist
 from keras_transformer.engine.tracing import Traces, traced_once
-
-__all__ = [
-    "Batching",
-    "Generator",
-    "Shortlist",
-    "Traces",
-    "emptied",
-    "int8",
-    "network_of",
-    "padded",
-    "row_lengths",
-    "traced_once",
-]

@@ -36,7 +36,7 @@ class OwnMethods:
     """What a `Network` offers, through the model's own methods."""
 
     def __init__(self, model: Model) -> None:
-        self.architecture, self._model = model.architecture, model
+        self._model = model
 
     def start_decoding(
         self, source: tf.Tensor, beam_size: int, required: tf.Tensor | None = None

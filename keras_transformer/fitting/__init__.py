@@ -6,14 +6,3 @@ from keras_transformer.fitting.metrics import Perplexity, TokenAccuracy
 from keras_transformer.fitting.muon import Muon
 from keras_transformer.fitting.schedule import WarmupSchedule
 from keras_transformer.fitting.token_model import TokenModel
-
-__all__ = [
-    "Muon",
-    "Perplexity",
-    "TokenAccuracy",
-    "TokenCrossentropy",
-    "TokenModel",
-    "WarmupSchedule",
-    "copies",
-    "dropout_states",
-]

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_transformer.common.checks import check_positive
+from keras_transformer.common.checks import check_above_zero, check_positive
 from keras_transformer.common.tensors import Tensor, register
 
 
@@ -33,8 +33,7 @@ class WarmupSchedule(keras.optimizers.schedules.LearningRateSchedule):
         cooldown: tuple[int, int] | None = None,
     ) -> None:
         check_positive(d_model=d_model, warmup_steps=warmup_steps)
-        if peak_rate is not None and not peak_rate > 0:
-            raise ValueError(f"`peak_rate` must be above 0. Received peak_rate={peak_rate!r}.")
+        check_above_zero(peak_rate=peak_rate)
         if cooldown is not None and not (
             np.shape(cooldown) == (2,) and 0 <= cooldown[0] < cooldown[1]
         ):

@@ -22,9 +22,5 @@ __all__ = [
     "MultiHeadAttention",
     "PositionEncoding",
     "PositionalEmbedding",
-    "block",
     "causal_mask",
-    "positions",
-    "relative",
-    "rotary",
 ]

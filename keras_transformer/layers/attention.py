@@ -31,17 +31,6 @@ from keras_transformer.layers.rotary import rotate
 from keras_transformer.layers.schemes import SCHEME_OPTIONS, check_scheme, positions_of
 
 _MASKED_SCORE = -1e9  # Added in float32: it would overflow float16.
-_OPTIONS = (
-    "num_heads",
-    "key_dim",
-    "value_dim",
-    "dropout",
-    "use_bias",
-    "output_dim",
-    "num_kv_heads",
-    "attention_scale",
-    *SCHEME_OPTIONS,
-)
 
 
 @register
@@ -293,7 +282,9 @@ class MultiHeadAttention(WeightedLayer):
         return (*query_shape[:-1], self.output_dim or query_shape[-1])
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), **{name: getattr(self, name) for name in _OPTIONS}}
+        sizes = ("num_heads", "num_kv_heads", "key_dim", "value_dim", "output_dim")
+        names = (*sizes, "dropout", "use_bias", "attention_scale", *SCHEME_OPTIONS)
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
 
 def _split_heads(rows: Tensor, sequence: Tensor, width: int) -> Tensor:

@@ -44,6 +44,10 @@ class Layer(keras.layers.Layer):
             adaptations.restore(self, self._pending())
             self._pending = None
 
+    def compute_output_shape(self, inputs_shape: Shape, *shapes: Any, **named_shapes: Any) -> Shape:
+        """Most layers keep the shape of their first input."""
+        return tuple(inputs_shape)
+
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         return self._output_spec(*args, **kwargs)
 

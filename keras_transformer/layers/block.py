@@ -174,9 +174,6 @@ class Block(WeightedLayer):
         if not self.built:
             raise ValueError(f"Call or build this {type(self).__name__} before decoding with it.")
 
-    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
-        return tuple(inputs_shape)
-
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),

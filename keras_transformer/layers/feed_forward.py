@@ -78,9 +78,6 @@ class FeedForward(WeightedLayer):
             hidden = hidden * self.linear(rows)
         return like_sequence(self.outer(self.inner_dropout(hidden, training=training)), inputs)
 
-    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
-        return tuple(inputs_shape)
-
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_transformer.common.checks import check_positive
+from keras_transformer.common.checks import check_choice, check_positive
 from keras_transformer.common.tensors import Shape, Tensor, precise_dtype, register
 from keras_transformer.layers.base import Layer
 from keras_transformer.layers.schemes import LAYOUTS
@@ -58,10 +58,7 @@ class PositionEncoding(Layer):
                 "Learned positions need a `max_length`, and sinusoids take none. "
                 f"Received learned={learned} and max_length={max_length}."
             )
-        if layout not in LAYOUTS:
-            raise ValueError(
-                f"The sinusoids' layout must be one of {LAYOUTS}. Received {layout!r}."
-            )
+        check_choice(LAYOUTS, layout=layout)
         self.learned = learned
         self.max_length = max_length
         self.layout = layout
@@ -129,9 +126,6 @@ class PositionEncoding(Layer):
         # Not by tracing `call`: PyTorch would put in a length of its own, perhaps above the limit.
         self._check_arguments(inputs, positions)
         return keras.KerasTensor(inputs.shape, self.compute_dtype)
-
-    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
-        return tuple(inputs_shape)
 
     def get_config(self) -> dict[str, Any]:
         return {

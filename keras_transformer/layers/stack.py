@@ -97,9 +97,6 @@ class Stack(Layer):
         """The cache before the first `step`: one for each layer."""
         return [block.empty_cache(batch_size, masked=masked) for block in self.blocks]
 
-    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
-        return tuple(inputs_shape)
-
     def get_config(self) -> dict[str, Any]:
         return {
             **adaptations.left_out(self.blocks[0].get_config()),

@@ -11,7 +11,7 @@ from keras import ops
 from keras_transformer.architecture import Architecture
 from keras_transformer.common import adaptations
 from keras_transformer.common.activations import name_or_itself, with_shared_activation
-from keras_transformer.common.checks import check_positive
+from keras_transformer.common.checks import check_choice, check_positive
 from keras_transformer.common.tensors import Tensor, register
 from keras_transformer.fitting import TokenModel
 from keras_transformer.layers import (
@@ -33,7 +33,6 @@ PRESETS: dict[str, dict[str, Any]] = {
     "base": {"num_layers": 6, "d_model": 512, "num_heads": 8, "d_ff": 2048, "dropout": 0.1},
     "big": {"num_layers": 6, "d_model": 1024, "num_heads": 16, "d_ff": 4096, "dropout": 0.3},
 }
-_SIDES = ("source", "target")
 
 
 @register
@@ -116,7 +115,7 @@ class Transformer(TokenModel):
         # Keras lists weights in this order. PyTorch takes no bare layer before `super().__init__`.
         self._parts = [source_embedding, target_embedding, encoder, decoder, head]
 
-        inputs = {side: keras.Input((None,), dtype="int32", name=side) for side in _SIDES}
+        inputs = {s: keras.Input((None,), dtype="int32", name=s) for s in ("source", "target")}
         memory = encoder(source_embedding(inputs["source"]))
         logits = head(decoder(target_embedding(inputs["target"]), memory))
         # `Softmax()(model.output)` would lay a (batch, length) mask along the vocabulary. Keras has
@@ -134,8 +133,7 @@ class Transformer(TokenModel):
     @classmethod
     def from_preset(cls, preset: str, *, vocab_size: int, **overrides: Any) -> Self:
         """The shape "tiny", "base" or "big", with fresh weights and any argument overridden."""
-        if preset not in PRESETS:
-            raise ValueError(f"`preset` must be one of {tuple(PRESETS)}. Received {preset!r}.")
+        check_choice(PRESETS, preset=preset)
         return cls(vocab_size, **{**PRESETS[preset], **overrides})
 
     def call(

@@ -1,13 +1,10 @@
 """The small files of a model's folder."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.safe_json import read_json
-from keras_transformer.common.settings import Settings
-
-_Config = TypeVar("_Config", bound=Settings)
 
 
 def read_object(path: Path, *, required: bool = True) -> dict[str, Any]:
@@ -23,10 +20,3 @@ def existing(path: Path) -> Path:
     if not path.is_file():
         raise InputError(f"{path} is missing.")
     return path
-
-
-def checked(kind: type[_Config], values: dict[str, Any], subject: str) -> _Config:
-    try:
-        return kind.checked(values)
-    except InputError as error:
-        raise InputError(f"{subject} cannot be imported. {error}") from None

@@ -8,7 +8,7 @@ from keras_transformer.common.files import new_folder
 from keras_transformer.common.messages import listing
 from keras_transformer.pretrained.download import Source
 from keras_transformer.pretrained.family import Family, Generation
-from keras_transformer.pretrained.files import checked, read_object
+from keras_transformer.pretrained.files import read_object
 from keras_transformer.pretrained.marian import Marian
 from keras_transformer.pretrained.network import build_model, check_tensors
 from keras_transformer.pretrained.t5 import MT5, T5
@@ -74,4 +74,4 @@ def _read_family(folder: Path) -> Family:
     generation = read_object(folder / "generation_config.json", required=False)
     values |= {k: generation[k] for k in Generation.model_fields if generation.get(k) is not None}
     given = {key: value for key, value in values.items() if value is not None}
-    return checked(_FAMILIES[kind], given, f"The model in {folder}")
+    return _FAMILIES[kind].checked(given, file=f"The model in {folder} cannot be imported")

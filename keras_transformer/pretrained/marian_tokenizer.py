@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.settings import Settings
 from keras_transformer.pretrained.family import Family
-from keras_transformer.pretrained.files import checked, existing, read_object
+from keras_transformer.pretrained.files import existing, read_object
 from keras_transformer.pretrained.numbering import Side, renumber
 
 _TAG = re.compile(r">>\S+<<")
@@ -44,7 +44,7 @@ def read_tokenizer_config(folder: Path) -> TokenizerConfig:
     if "added_tokens_decoder" not in values:  # Older releases keep them in a file of their own.
         added = read_object(folder / "added_tokens.json", required=False)
         values["added_tokens_decoder"] = {str(i): {"content": token} for token, i in added.items()}
-    return checked(TokenizerConfig, values, f"The tokenizer in {folder}")
+    return TokenizerConfig.checked(values, file=f"The tokenizer in {folder} cannot be imported")
 
 
 def read_side(folder: Path, side: Literal["source", "target"], model: Family) -> Side:

@@ -9,14 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from keras_transformer.architecture import Architecture, Rate
 from keras_transformer.common.errors import InputError
-from keras_transformer.pretrained.family import (
-    OUTPUT,
-    SOURCE,
-    TARGET,
-    Family,
-    Layers,
-    Tensors,
-)
+from keras_transformer.pretrained.family import OUTPUT, SOURCE, TARGET, Family, Layers, Tensors
 from keras_transformer.pretrained.files import existing
 from keras_transformer.pretrained.numbering import Side, renumber
 from keras_transformer.pretrained.tasks import Task

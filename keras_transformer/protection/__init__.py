@@ -10,25 +10,3 @@ from keras_transformer.protection.spans import Kind, Spans, split_on
 from keras_transformer.protection.stand_ins import StandIns
 from keras_transformer.protection.tags import Tags, with_tags
 from keras_transformer.protection.terms import Terms
-
-__all__ = [
-    "PARAGRAPH",
-    "Demands",
-    "Finder",
-    "Glossary",
-    "GlossarySource",
-    "Kind",
-    "Segments",
-    "Spans",
-    "StandIns",
-    "Tags",
-    "Terms",
-    "as_glossary",
-    "can_be_written",
-    "check_pattern",
-    "escaped",
-    "lacks_a_term",
-    "split_on",
-    "stand_ins",
-    "with_tags",
-]

@@ -24,6 +24,13 @@ def valid_utf8(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
 
 
+def admitted(text: tf.Tensor, most_characters: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """The text with the rows that are longer made blank, and which those are."""
+    text = valid_utf8(tf.strings.substr(text, 0, 4 * most_characters + 1))  # At most 4 bytes each.
+    refused = tf.strings.length(text, "UTF8_CHAR") > most_characters
+    return tf.where(refused, "", text), refused
+
+
 def without_controls(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(valid_utf8(text), _INVISIBLE, "")
 

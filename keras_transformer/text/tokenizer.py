@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 import tensorflow as tf
 
+from keras_transformer.common.checks import check_choice
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import read_versioned, write_bytes, write_versioned
 from keras_transformer.text.cleaning import as_strings
@@ -160,8 +161,7 @@ class Tokenizer:
         return digest.hexdigest()
 
     def _side(self, side: Side) -> Vocabulary:
-        if side not in ("source", "target"):
-            raise ValueError(f"`side` must be 'source' or 'target'. Received {side!r}.")
+        check_choice(("source", "target"), side=side)
         return self.source if side == "source" else self.target
 
     def _vocabularies(self) -> dict[str, Vocabulary]:

@@ -8,16 +8,4 @@ from keras_transformer.translator.searching import NO_SCORE, Search
 from keras_transformer.translator.settings import TranslationSettings
 from keras_transformer.translator.translator import Translation, Translator
 
-__all__ = [
-    "NO_SCORE",
-    "SIGNATURE_INPUTS",
-    "Attention",
-    "Glossary",
-    "Search",
-    "Translation",
-    "TranslationGraph",
-    "TranslationSettings",
-    "Translator",
-    "require_matplotlib",
-    "storage",
-]
+__all__ = ["Attention", "Glossary", "Translation", "TranslationSettings", "Translator"]

@@ -1,7 +1,6 @@
 """The attention weights of one translation, with a label for each token."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 
 import tensorflow as tf
@@ -10,12 +9,11 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.text.vocabulary import Vocabulary
+from keras_transformer.text.vocabulary import BYTE_PIECE, Vocabulary
 from keras_transformer.translator.attention import Attention
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.settings import TranslationSettings
 
-_BYTE_PIECE = re.compile(r"<0x[0-9A-F]{2}>")
 _WORD_MARK = "▁"
 
 
@@ -68,7 +66,7 @@ class AttentionGraph(Search):
 def token_labels(pieces: Iterable[str]) -> list[str]:
     """Each token as it reads: "·" marks one that continues a word, and "é 1/2" a byte."""
     labels: list[str] = []
-    for are_bytes, run in itertools.groupby(pieces, lambda p: bool(_BYTE_PIECE.fullmatch(p))):
+    for are_bytes, run in itertools.groupby(pieces, lambda p: bool(BYTE_PIECE.fullmatch(p))):
         if are_bytes:
             labels += _byte_labels(bytes(int(piece[3:5], 16) for piece in run))
             continue

@@ -1,7 +1,6 @@
 """Where a translator's graphs come from: traced from a Keras model, or loaded from an export."""
 
 import abc
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
@@ -9,7 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.messages import reason_of
+from keras_transformer.common.messages import notify, reason_of
 from keras_transformer.engine import Traces, int8
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
@@ -92,10 +91,8 @@ class ExportedBackend(Backend):
         # An export of an earlier release holds only its signatures.
         function = self.signature(mode.signature)
         if not mode.split and (mode.markup or mode.glossary) and self.settings.split_sentences:
-            warnings.warn(
-                f"With a glossary or markup, {self._folder} always splits texts into sentences. "
-                "Export its run again.",
-                stacklevel=2,
+            notify(
+                f"With a glossary or markup, {self._folder} always splits. Export its run again."
             )
         return function
 

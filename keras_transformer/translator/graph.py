@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from keras_transformer.engine import emptied, row_lengths, traced_once
 from keras_transformer.protection import PARAGRAPH, Finder, Terms, split_on, stand_ins
-from keras_transformer.text.cleaning import plain_spaces, valid_utf8
+from keras_transformer.text.cleaning import admitted, plain_spaces
 from keras_transformer.text.sentences import join_sentences
 from keras_transformer.text.tables import any_in
 from keras_transformer.translator.searching import NO_SCORE, Search
@@ -106,7 +106,7 @@ class TranslationGraph:
         if glossary is not None:
             text, glossary = _of_one_size(text, glossary)
             terms, faults["bad_glossary"] = self._own_terms(glossary)
-        text, refused = self._admit(text)
+        text, refused = admitted(text, self._settings.max_characters)
         split, is_markup = mode.split and self._settings.split_sentences, mode.markup
         segments = self._segments(text, split, is_markup, terms)
         has_terms = self._has_glossary or is_markup or terms is not None
@@ -146,16 +146,9 @@ class TranslationGraph:
         status = _status(too_long=refused, unmet=found.unmet, unfinished=found.unfinished)
         return tf.where(scores > NO_SCORE, texts, ""), scores, status
 
-    def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The text with rows over the cap made blank, and which those are."""
-        cap = self._settings.max_characters
-        text = valid_utf8(tf.strings.substr(text, 0, 4 * cap + 1))  # 4 bytes a character at most.
-        refused = tf.strings.length(text, "UTF8_CHAR") > cap
-        return tf.where(refused, "", text), refused
-
     def _admit_both(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        (source, long_source), (target, long_target) = map(
-            self._admit, _of_one_size(source, target)
+        (source, long_source), (target, long_target) = (
+            admitted(text, self._settings.max_characters) for text in _of_one_size(source, target)
         )
         refused = long_source | long_target
         return tf.where(refused, "", source), tf.where(refused, "", target), refused

@@ -1,7 +1,6 @@
 """What import-linter cannot say: a package is used only through what its `__init__` lists."""
 
 import ast
-import importlib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -25,14 +24,18 @@ def imports_between_packages():
                         yield "/".join(parts), package, taken
 
 
+def offered_by(package):
+    tree = ast.parse((ROOT / "keras_transformer" / package / "__init__.py").read_text("utf-8"))
+    return {a.name for node in tree.body if isinstance(node, ast.ImportFrom) for a in node.names}
+
+
 def test_no_package_reaches_into_another():
     found = list(imports_between_packages())
     assert ("training/run.py", "translator", "Translator") in found
     assert not [
         f"{file} takes {package}.{taken}"
         for file, package, taken in found
-        if package not in OF_MODULES
-        and taken not in importlib.import_module(f"keras_transformer.{package}").__all__
+        if package not in OF_MODULES and taken not in offered_by(package)
     ]
 
 

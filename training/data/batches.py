@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.common.checks import check_positive
+from keras_transformer.common.checks import check_positive, check_rate
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.data.packing import assign_rows, lay_out, widths
 from keras_transformer.training.data.subwords import Sequences, SubwordDropout
@@ -66,8 +66,7 @@ class Batches:
                 f"Expected max_length <= {MAX_LENGTH} and seed >= 0. "
                 f"Received max_length={max_length} and seed={seed}."
             )
-        if not 0 <= subword_dropout < 1:
-            raise ValueError(f"Expected 0 <= subword_dropout < 1. Received {subword_dropout}.")
+        check_rate(subword_dropout=subword_dropout)
         if not isinstance(pairs, TokenCache):
             folder = None if cache is None else Path(cache)
             pairs = TokenCache.build(pairs, tokenizer, max_length, folder, None, source_prefix)
