@@ -8,6 +8,8 @@ from unittest import mock
 import keras
 import pytest
 
+from tests import shared_model
+
 gc.set_threshold(50_000)  # As the command does.
 # XLA's time goes into compiling these small models, not into running them.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
@@ -40,14 +42,14 @@ def pairs():
     """Synthetic English-German pairs. `translator` has not seen the last 200."""
     from keras_transformer.training.data.grammar import synthetic_pairs
 
-    return synthetic_pairs(4200)
+    return synthetic_pairs(shared_model.PAIRS)
 
 
 @pytest.fixture(scope="session")
 def tokenizer(pairs):
     import keras_transformer as kt
 
-    return kt.Tokenizer.train([text for pair in pairs for text in pair], 600)
+    return kt.Tokenizer.train([text for pair in pairs for text in pair], shared_model.VOCAB_SIZE)
 
 
 @pytest.fixture(scope="session")
@@ -73,22 +75,9 @@ def made_once(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def saved_translator(pairs, tokenizer, made_once):
+def saved_translator(made_once):
     """The folder that `translator` is saved in. Tests must not change it."""
-    import keras_transformer as kt
-
-    def train(folder):
-        keras.utils.set_random_seed(0)
-        model = kt.Transformer(
-            tokenizer.vocab_size, num_layers=1, d_model=48, num_heads=4, d_ff=96, dropout=0.0
-        )
-        optimizer = keras.optimizers.Adam(kt.WarmupSchedule(48, 60, peak_rate=0.01), beta_2=0.98)
-        model.compile(optimizer, kt.TokenCrossentropy())
-        dataset = kt.training.make_dataset(pairs[:-200], tokenizer, tokens_per_batch=500)
-        model.fit(dataset, epochs=4, shuffle=False, verbose=0)
-        kt.Translator(model, tokenizer).save(folder)
-
-    return made_once("translator", train)
+    return made_once("translator", lambda folder: shared_model.load().save(folder))
 
 
 @pytest.fixture(scope="session")
