@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Packages are installed uncompiled, so each process would otherwise compile TensorFlow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test slow exhaustive check bench
+.PHONY: demo test slow check bench
 
 demo: .venv/installed
 	$(BIN)/keras-transformer demo --out demo
@@ -17,13 +17,10 @@ test: .venv/installed-for-tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 slow: .venv/installed-for-tests
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "slow and not (exhaustive or published)"
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "slow and not published"
 
-exhaustive: .venv/installed-for-tests
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "exhaustive and not published"
-
-# All that is too heavy for `make test`, or needs other packages: see tox.ini.
-check: slow exhaustive
+# All that CI runs. tox has the checks that need other packages.
+check: test slow
 	$(BIN)/tox
 
 bench: .venv/installed-for-tests

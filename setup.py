@@ -58,6 +58,7 @@ setup(
         **EXTRAS,
         "test": [
             *(requirement for extra in EXTRAS.values() for requirement in extra),
+            "build>=1.2",
             "pytest>=8",
             "pytest-xdist>=3.6",
             "hypothesis>=6.100",

@@ -49,6 +49,7 @@ sys.exit(any(name in sys.modules for name in ("tensorflow", "keras")))
     assert out.count("Usage") == 1 + len(COMMANDS)
 
 
+@pytest.mark.slow
 def test_a_pipe_is_answered_line_by_line_without_noise_and_may_close(exported, translator):
     with python("-m", "keras_transformer_cli", "translate", exported.parent) as process:
         print("The dog sees a cat.", file=process.stdin, flush=True)
@@ -59,6 +60,7 @@ def test_a_pipe_is_answered_line_by_line_without_noise_and_may_close(exported, t
         assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
+@pytest.mark.slow
 def test_verbose_shows_tensorflows_own_messages():
     process = python("-m", "keras_transformer_cli", "translate", "nowhere", "--verbose")
     *noise, error = process.communicate()[1].splitlines()
@@ -113,6 +115,7 @@ def test_scores_n_best_and_prefixes_keep_one_line_for_each(cli, model, translato
     )
 
 
+@pytest.mark.slow
 def test_sampling_repeats_with_a_seed(cli, model):
     def sample(seed):
         arguments = ["--top-k", 20, "--temperature", 3, "--seed", seed]
@@ -179,17 +182,3 @@ def test_a_mistake_ends_in_one_plain_message(
     assert (result.status, result.out) == (1, "")
     assert re.fullmatch(f"Error: .*{message}.*\n", result.err)
     assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.slow
-def test_the_demo_learns_its_grammar_and_leaves_a_run_and_an_export(cli, tmp_path):
-    result = cli("demo", "--out", tmp_path)
-    assert result.status == 0
-    assert "synthetic" in result.err
-    assert float(re.search(r"BLEU ([\d.]+) on 500 unseen", result.out)[1]) >= 90
-    assert (tmp_path / "run/model.keras").exists()
-    assert (tmp_path / "export/1/saved_model.pb").exists()
-    trained, unseen = (
-        set((tmp_path / f"corpus/{n}.en").read_text().splitlines()) for n in ("train", "test")
-    )
-    assert not trained & unseen

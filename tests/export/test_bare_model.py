@@ -101,6 +101,7 @@ def test_ids_get_the_answers_of_generate_whatever_their_neighbours(model, of_ids
     np.testing.assert_allclose(served["score"], [*expected.scores[:, 0], 0, *[-1e9] * 5], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_python_loads_an_export_whose_activation_has_a_custom_gradient(tmp_path):
     model = kt.Transformer(12, num_layers=2, d_model=8, num_heads=2, d_ff=8, activation="silu")
     loaded = tf.saved_model.load(str(export_saved_model(model, tmp_path, **IDS)))
@@ -174,7 +175,7 @@ def test_an_export_that_differs_from_the_model_is_not_published(model, tmp_path,
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @test_cpp_loader.pytestmark
 def test_the_servers_own_loader_finds_the_tables_with_no_library_of_ops(loader, of_text):
     [request] = warmup_requests(of_text)
@@ -187,9 +188,7 @@ def test_the_servers_own_loader_finds_the_tables_with_no_library_of_ops(loader, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "kind", ["int8", "lora", pytest.param("mixed_float16", marks=pytest.mark.exhaustive)]
-)
+@pytest.mark.parametrize("kind", ["int8", "lora", "mixed_float16"])
 def test_an_adapted_model_with_one_function_exports_as_it_generates(kind, tmp_path):
     dtype = kind if kind == "mixed_float16" else None
     options = {"position_scheme": "rotary", "num_kv_heads": 1, "dtype": dtype}

@@ -27,22 +27,21 @@ OP_LIBRARIES = [
 
 
 @pytest.fixture(scope="module")
-def loader(tmp_path_factory):
-    program, wheel = tmp_path_factory.mktemp("loader") / "loader", PACKAGES / "tensorflow"
+def loader(made_once):
+    return made_once("loader", _compile) / "loader"
+
+
+def _compile(folder):
+    program, wheel = folder / "loader", PACKAGES / "tensorflow"
     flags = [flag for flag in tf.sysconfig.get_compile_flags() if not flag.startswith("-I")]
     flags += ["-w", "-DNDEBUG", f"-I{wheel}/include", f"-L{wheel}", f"-Wl,-rpath,{wheel}"]
     libraries = ["-l:libtensorflow_cc.so.2", "-l:libtensorflow_framework.so.2"]
     source = Path(__file__).with_name("loader.cc")
     subprocess.run(["g++", source, *flags, *libraries, "-o", program], check=True)
-    return program
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "settings",
-    [{}, pytest.param({"quantize": "int8"}, marks=pytest.mark.exhaustive)],
-    ids=["float32", "int8"],
-)
+@pytest.mark.parametrize("settings", [{}, {"quantize": "int8"}], ids=["float32", "int8"])
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
     loader, exported, translator, pairs, settings, tmp_path
 ):

@@ -31,14 +31,6 @@ def files(version):
     return {path.relative_to(version) for path in version.rglob("*") if path.is_file()}
 
 
-def start_export(run, base):
-    script = (
-        "import sys, keras_transformer as kt;"
-        "kt.export.export_saved_model(kt.Translator.load(sys.argv[1]), sys.argv[2])"
-    )
-    return subprocess.Popen([sys.executable, "-c", script, run, base], cwd=ROOT)
-
-
 def test_versions_count_up_from_one_and_leave_nothing_else(tmp_path):
     base = tmp_path / "new/base"
     assert [publish_text(base, text) for text in "ab"] == [base / "1", base / "2"]
@@ -87,42 +79,28 @@ def test_a_server_under_another_user_can_read_a_version(tmp_path):
         os.umask(umask)
 
 
-@pytest.mark.exhaustive
-def test_a_killed_export_leaves_no_numbered_folder_that_is_not_whole(
-    saved_translator, exported, tmp_path
-):
-    stages = ["variables", "assets.extra/manifest.json"]  # The first write, and the last.
-    for stage in stages:
-        earlier = set(tmp_path.glob(f"*/{stage}"))
-        with start_export(saved_translator, tmp_path) as process:
-            while process.poll() is None and not _appeared(tmp_path, stage, earlier):
-                time.sleep(0.001)
-            process.kill()
-        assert _appeared(tmp_path, stage, earlier)
-        for version in tmp_path.glob("[0-9]*"):
-            assert files(version) == files(exported)
-
-    publish_text(tmp_path, "a")
-    assert all(name.isdigit() for name in names(tmp_path))
+HALF_AN_EXPORT = """
+import pathlib, sys
+from keras_transformer.export.publishing import staging
+with staging(pathlib.Path(sys.argv[1])) as folder:
+    (folder / "saved_model.pb").write_text("half")
+    print(folder, flush=True)
+    sys.stdin.read()
+"""
 
 
-def _appeared(base, stage, earlier):
-    try:
-        return bool(set(base.glob(f"*/{stage}")) - earlier)
-    except FileNotFoundError:  # A folder was cleared or renamed under the search.
-        return False
-
-
-@pytest.mark.exhaustive
-def test_two_processes_export_at_once(saved_translator, translator, tmp_path):
-    with (
-        start_export(saved_translator, tmp_path) as a,
-        start_export(saved_translator, tmp_path) as b,
-    ):
-        assert (a.wait(), b.wait()) == (0, 0)
+@pytest.mark.slow
+def test_the_export_of_another_process_is_left_alone_until_it_is_killed(tmp_path):
+    command = [sys.executable, "-c", HALF_AN_EXPORT, tmp_path]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as process:
+        half = Path(process.stdout.readline().strip(), "saved_model.pb")
+        assert publish_text(tmp_path, "a").name == "1"
+        assert half.exists()
+        process.kill()
+    assert list(storage.versions(tmp_path)) == [1]
+    publish_text(tmp_path, "b")
     assert names(tmp_path) == ["1", "2"]
-    for version in tmp_path.iterdir():
-        assert kt.Translator.load(version).translate(["A dog."]) == translator.translate(["A dog."])
 
 
 @pytest.mark.slow

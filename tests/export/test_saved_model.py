@@ -117,7 +117,7 @@ def test_the_image_and_the_compose_file_limit_the_batches_that_run_at_once():
     assert f"'{content}'" in (ROOT / "docs/serving.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp_path):
     keras.config.set_dtype_policy("mixed_float16")
     try:
@@ -150,6 +150,7 @@ def test_an_export_that_differs_from_the_live_model_is_not_published(
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_check_notices_a_search_that_differs(exported, translator):
     other = translator.with_settings(length_penalty=2.0)
     graph = saved_model.TranslationGraph(
@@ -167,6 +168,7 @@ def test_a_diverged_model_is_refused(tokenizer, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_a_plain_error_and_leaves_nothing(translator, tmp_path, monkeypatch):
     def run_out_of_room(root, folder, **options):
         Path(folder, "saved_model.pb").write_bytes(b"half")

@@ -205,6 +205,7 @@ class Watched(Search):
         return super().decode(tf.ensure_shape(noted, [None, None]), *rest, **options)
 
 
+@pytest.mark.slow
 def test_the_search_never_sees_more_than_a_batch_whatever_the_request(translator, pairs):
     search = Watched(translator.model, translator.tokenizer, tokens_per_batch=200, max_tokens=32)
     graph = TranslationGraph(search)
@@ -217,6 +218,7 @@ def test_the_search_never_sees_more_than_a_batch_whatever_the_request(translator
     assert texts == translator.translate(short)
 
 
+@pytest.mark.slow
 def test_a_language_tag_leads_every_part_of_its_row_and_is_text_in_a_prefix(tokenizer):
     plain, tag = tokenizer.source, tokenizer.vocab_size
     tagged = plain.describe() | {"pieces": [*plain.pieces, ">>de<<"], "tag_ids": [tag]}

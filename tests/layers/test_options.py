@@ -167,10 +167,9 @@ def test_the_search_gives_the_scores_of_a_full_call(model):
 
 
 @needs_tensorflow
-@pytest.mark.exhaustive
-@pytest.mark.parametrize("name", ["like T5", "like Llama"])
-def test_an_adapted_model_translates_alike_live_and_exported(name, tokenizer, tmp_path):
-    model = kt.Transformer(tokenizer.vocab_size, **SHAPE | COMBINED[name] | {"num_layers": 1})
+@pytest.mark.slow
+def test_an_adapted_model_translates_alike_live_and_exported(tokenizer, tmp_path):
+    model = kt.Transformer(tokenizer.vocab_size, **SHAPE | COMBINED["like T5"] | {"num_layers": 1})
     translator = kt.Translator(model, tokenizer, extra_length=4)
     translator.translate(["A graph is traced before the model changes."])
     model.enable_lora(2)

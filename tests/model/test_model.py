@@ -287,9 +287,7 @@ def test_the_import_loads_no_text_library(reloaded):
 
 @needs_tensorflow
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "options", [VARIED, pytest.param(OTHER, marks=pytest.mark.exhaustive)], ids=["varied", "other"]
-)
+@pytest.mark.parametrize("options", [VARIED, OTHER], ids=["varied", "other"])
 def test_a_model_with_each_option_exports_and_translates_alike(options, tokenizer, tmp_path):
     vectors = floats(tokenizer.vocab_size, 8)
     model = kt.Transformer(tokenizer.vocab_size, **options, pretrained_embeddings=vectors)

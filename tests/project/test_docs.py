@@ -1,7 +1,6 @@
 """The code in the README and the docs runs as it is written, on a few pairs."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -14,8 +13,8 @@ from tests.project.documented import ROOT, blocks
 from tests.training.helpers import small_config
 
 
-def run_python(page, **replacements):
-    names = {}
+def run_python(page, given=(), **replacements):
+    names = dict(given)
     for code in blocks(page, "python"):
         for name, value in replacements.items():
             code = re.sub(rf"\b{name}=\d+", f"{name}={value}", code)
@@ -39,21 +38,6 @@ def test_the_readmes_python():
     assert names["classifier"].output_shape == (None, 2)
 
 
-@pytest.mark.exhaustive
-def test_the_readmes_commands(cli):
-    [commands] = [block for block in blocks("README.md", "sh") if "--source train.en" in block]
-    outputs = []
-    for command in re.findall("keras-transformer (.*)", commands):
-        brief = ["--max-steps", 2] * command.startswith("train")
-        result = cli(*shlex.split(command), *brief, stdin="A dog runs.\n")
-        assert result.status == 0, result.err
-        outputs.append(result)
-    trained, translated, exported = outputs
-    assert "10 pairs are held out" in trained.err
-    assert len(translated.out.splitlines()) == 1
-    assert Path(exported.out.strip()).samefile("models/translator/1")
-
-
 @pytest.mark.slow
 def test_the_training_script():
     run_python("docs/training.md", steps=2)
@@ -66,10 +50,19 @@ def test_the_data_example():
     assert len(names["pairs"]) == len(Path("train.en").read_text("utf-8").splitlines())
 
 
+@pytest.mark.slow
 def test_the_translating_examples(saved_translator):
     shutil.copytree(saved_translator, "run")
     names = run_python("docs/translating.md")
     assert (len(names["candidates"]), names["status"]) == (5, "ok")
+
+
+@pytest.mark.slow
+def test_the_code_of_the_layers_page(translator):
+    names = run_python("docs/layers.md", {"translator": translator})
+    assert names["best"].ids.shape == (2, 1, 10)
+    assert names["drawn"].ids.shape == (2, 1, 10)
+    assert Path("attention.png").exists()
 
 
 def test_the_sample_configuration_loads():

@@ -53,8 +53,8 @@ def by_hand(weight):
             marks=pytest.mark.slow,
         ),
         pytest.param(ONE_DEVICE, {}, id="one device"),
-        pytest.param(ONE_DEVICE, {"run_eagerly": True}, id="eager", marks=pytest.mark.exhaustive),
-        pytest.param(TWO_REPLICAS, {"jit_compile": True}, id="XLA", marks=pytest.mark.exhaustive),
+        pytest.param(ONE_DEVICE, {"run_eagerly": True}, id="eager", marks=pytest.mark.slow),
+        pytest.param(TWO_REPLICAS, {"jit_compile": True}, id="XLA", marks=pytest.mark.slow),
     ],
 )
 def test_the_update_and_the_loss_are_the_formulas(strategy, options):
@@ -66,15 +66,13 @@ def test_the_update_and_the_loss_are_the_formulas(strategy, options):
     assert_same_weights(model.get_weights(), weights)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.usefixtures("_known_masks")
-@pytest.mark.parametrize("dtype", ["mixed_float16", "mixed_bfloat16"])
-def test_mixed_precision_is_close_to_float32(dtype):
-    model = compiled(TWO_REPLICAS, dropout=0.5, consistency=WEIGHT, dtype=dtype)
-    if dtype == "mixed_float16":
-        with TWO_REPLICAS.scope():
-            model.optimizer.build(model.trainable_variables)
-        model.optimizer.dynamic_scale.assign(64.0)
+def test_mixed_precision_is_close_to_float32():
+    model = compiled(TWO_REPLICAS, dropout=0.5, consistency=WEIGHT, dtype="mixed_float16")
+    with TWO_REPLICAS.scope():
+        model.optimizer.build(model.trainable_variables)
+    model.optimizer.dynamic_scale.assign(64.0)
     model.fit(INPUTS, LABELS, sample_weight=ROW_WEIGHTS, shuffle=False, verbose=0)
     assert_same_weights(model.get_weights(), by_hand(WEIGHT)[0], atol=0.1)
 

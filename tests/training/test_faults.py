@@ -5,7 +5,6 @@ import errno
 import io
 import os
 import resource
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,24 +26,6 @@ from keras_transformer.training.state.checkpoints import (
     write_checkpoint,
 )
 from keras_transformer.training.state.run_folder import RunFolder
-from tests.training.helpers import small_config
-
-
-@pytest.fixture(scope="module")
-def config(pairs, tmp_path_factory):
-    return small_config(tmp_path_factory.mktemp("data"), pairs, max_steps=4, checkpoint_every=1)
-
-
-@pytest.fixture(scope="module")
-def finished(config, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs") / "run"
-    train(config, folder)
-    return folder
-
-
-@pytest.fixture
-def run(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "run")
 
 
 def contents(folder):
@@ -134,10 +115,10 @@ def damage_every_checkpoint(run):
 
 
 def damage_one_and_change_the_data_of_the_next(run):
-    older = read_checkpoint(run / "checkpoints/step-00000003.npz")
+    older = read_checkpoint(run / "checkpoints/step-00000010.npz")
     older.state["data"] = "other"
     write_checkpoint(run / "checkpoints", older, interrupted=False, keep=3)
-    (run / "checkpoints/step-00000004.npz").write_bytes(b"")
+    (run / "checkpoints/step-00000020.npz").write_bytes(b"")
 
 
 @pytest.mark.parametrize(
@@ -145,7 +126,7 @@ def damage_one_and_change_the_data_of_the_next(run):
     [
         (cut_the_config, "config.yaml is cut short"),
         (lambda run: (run / "config.yaml").write_text(""), "config.yaml is empty"),
-        (lambda run: (run / "config.yaml").write_bytes(bytes(900)), "config.yaml is a binary"),
+        (lambda run: (run / "config.yaml").write_bytes(bytes(900)), "config.yaml.* is a binary"),
         (misspell_a_setting, "config.yaml: Unknown setting 'sead'"),
         (lambda run: (run / "run.json").write_text('{"format_version": 1}'), "run.json is damaged"),
         (damage_every_checkpoint, "Every checkpoint"),
@@ -156,7 +137,7 @@ def test_a_refused_run_is_told_why_and_left_as_it_was(run, spoil, message):
     spoil(run)
     before = contents(run)
     with pytest.raises(kt.InputError, match=message):
-        train({"training": {"max_steps": 9}, "translation": {"beam_size": 2}}, run)
+        train({"training": {"max_steps": 29}, "translation": {"beam_size": 2}}, run)
     assert contents(run) == before
 
 
@@ -197,7 +178,7 @@ def test_wrong_settings_are_named_with_their_file(tmp_path):
 
 def test_the_default_average_of_a_default_run_brings_no_warning(cli, finished, tmp_path):
     result = cli("average", finished, "--out", tmp_path / "mean")
-    assert (result.status, "Warning" in result.err, "3, not 5" in result.err) == (0, False, True)
+    assert (result.status, "Warning" in result.err, "2, not 5" in result.err) == (0, False, True)
     assert "Warning" in cli("average", finished, "--last", 4, "--out", tmp_path / "four").err
 
 

@@ -39,7 +39,7 @@ def test_a_fine_tune_that_does_harm_keeps_the_model_that_it_began_with(
         train({"translation": {"source_prefix": "Now "}}, tmp_path, pairs=dataset)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_adapters_train_alone_resume_exactly_and_are_merged(
     saved_translator, translator, pairs, tmp_path
 ):

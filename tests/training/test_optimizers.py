@@ -63,9 +63,7 @@ def test_the_cooldown_ends_with_the_run_and_a_shorter_run_has_none(after, share)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "dtype", ["float32", pytest.param("mixed_float16", marks=pytest.mark.exhaustive)]
-)
+@pytest.mark.parametrize("dtype", ["float32", "mixed_float16"])
 def test_muon_makes_the_same_update_on_two_replicas_as_on_one(dtype):
     settings = FitConfig(optimizer="muon", weight_decay=0.5, warmup_steps=1, peak_rate=RATE)
     two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"], tf.distribute.ReductionToOneDevice())

@@ -19,24 +19,6 @@ from keras_transformer.training.state.run_folder import RunFolder
 from tests.training.helpers import assert_same_weights, small_config
 
 
-@pytest.fixture(scope="module")
-def config(pairs, tmp_path_factory):
-    training = {"moving_average": 0.9, "average_last": 2, "subword_dropout": 0.01}
-    return small_config(tmp_path_factory.mktemp("data"), pairs, **training)
-
-
-@pytest.fixture(scope="module")
-def finished(config, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs") / "a run"
-    train(config, folder)
-    return folder
-
-
-@pytest.fixture
-def run(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "run")
-
-
 def weights_at(run, step):
     return list(
         read_checkpoint(run / f"checkpoints/step-{step:08}.npz", "weights/").arrays.values()
@@ -74,32 +56,26 @@ def test_tensorboard_gets_curves_and_sample_translations(finished, pairs):
     assert pairs[200][0].encode() in validation.Tensors("samples")[0].tensor_proto.string_val[0]
 
 
-@pytest.mark.exhaustive
-def test_raising_max_steps_continues_to_the_weights_of_an_unbroken_run(
-    config, finished, tmp_path, cli
+@pytest.mark.slow
+def test_a_longer_run_with_consistency_and_a_cooldown_ends_as_if_set_so_from_its_start(
+    config, run, tmp_path, cli
 ):
-    (tmp_path / "train.log").touch()
-    train(load_config(config, {"training.max_steps": 7}), tmp_path)
-    result = cli("train", "--out", tmp_path, "--max-steps", 20)
+    later = {"consistency": 2.0, "consistency_after": 20, "cooldown_after": 24}
+    flags = [f"--set=training.{key}={value}" for key, value in later.items()]
+    result = cli("train", "--out", run, "--max-steps", 30, *flags)
     assert (result.status, result.out) == (0, "")
-    for shown in ("Resuming from step 7", "step 20/20", "loss", "rate", "tokens/s", "left", "BLEU"):
+    for shown in ("Resuming from step 20", "step 30/30", "loss", "rate", "tokens/s", "BLEU"):
         assert shown in result.err
-    assert_same_weights(weights_at(tmp_path, 20), weights_at(finished, 20), atol=0)
+
+    unbroken, last = tmp_path / "unbroken", LastState()
+    unbroken.mkdir()
+    (unbroken / "train.log").touch()
+    train(load_config(config, {"training": later | {"max_steps": 30}}), unbroken, callbacks=[last])
+    assert (last.consistency, last.rate) == (2.0, 0)
+    assert_same_weights(weights_at(run, 30), weights_at(unbroken, 30), atol=0)
 
 
-@pytest.mark.exhaustive
-def test_consistency_and_a_cooldown_added_to_a_run_act_as_if_set_from_its_start(
-    config, run, tmp_path
-):
-    later = {"max_steps": 30, "consistency": 2.0, "consistency_after": 20, "cooldown_after": 24}
-    for folder in (run, tmp_path / "unbroken"):
-        last = LastState()
-        train(load_config(config, {"training": later}), folder, callbacks=[last])
-        assert (last.consistency, last.rate) == (2.0, 0)
-    assert_same_weights(weights_at(run, 30), weights_at(tmp_path / "unbroken", 30), atol=0)
-
-
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_a_run_without_checkpoints_starts_from_its_first_weights_again(finished, run, caplog):
     shutil.rmtree(run / "checkpoints")
     (run / "export/.partial-host.0").mkdir(parents=True)
@@ -120,7 +96,7 @@ def claim_bleu(run, bleu):
     write_checkpoint(newest.parent, checkpoint, interrupted=False, keep=3)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize(("search", "competes"), [({}, True), ({"beam_size": 2}, False)])
 def test_scores_of_an_earlier_search_do_not_compete_with_those_of_a_new_one(run, search, competes):
     claim_bleu(run, 101.0)
@@ -130,7 +106,7 @@ def test_scores_of_an_earlier_search_do_not_compete_with_those_of_a_new_one(run,
     assert (validation.get("step", 20) <= 20) == competes
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_a_new_search_for_an_ended_run_scores_its_model_again(run):
     claim_bleu(run, 101.0)
     before = kt.Translator.load(run).model.get_weights()
@@ -210,7 +186,7 @@ def test_a_run_that_cannot_start_leaves_no_folder(config, tmp_path, overrides, m
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_options_reach_the_model_and_half_precision_is_saved_as_float32(
     config, tokenizer, tmp_path
 ):
@@ -236,7 +212,7 @@ def test_options_reach_the_model_and_half_precision_is_saved_as_float32(
     assert not (tmp_path / "run/checkpoints/step-00000020.npz").exists()  # Patience ran out.
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_xla_and_float16_train_on_two_replicas(config, finished, tmp_path):
     overrides = {"training.xla": True, "training.precision": "mixed_float16"}
     train(load_config(config, overrides), tmp_path)

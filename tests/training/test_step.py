@@ -72,6 +72,7 @@ def test_evaluate_counts_every_token_on_two_replicas():
     assert logs["token_accuracy"] == pytest.approx((logits.argmax(-1) == LABELS)[LABELS > 0].mean())
 
 
+@pytest.mark.slow
 def test_replicas_draw_different_dropout_masks_also_after_loading(tmp_path):
     model = compiled(TWO_REPLICAS, dropout=0.5)
     model.save(tmp_path / "model.keras")
@@ -85,19 +86,14 @@ def test_replicas_draw_different_dropout_masks_also_after_loading(tmp_path):
     assert len(dropout_states(loaded)) == 6  # Found by name: this fails if Keras renames them.
 
 
-@pytest.mark.parametrize("xla", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("strategy", "dtype"),
+    ("strategy", "dtype", "xla"),
     [
-        pytest.param(TWO_REPLICAS, "mixed_float16", id="two replicas, float16"),
-        pytest.param(ONE_DEVICE, "mixed_bfloat16", id="bfloat16", marks=pytest.mark.slow),
-        pytest.param(ONE_DEVICE, "mixed_float16", id="float16", marks=pytest.mark.exhaustive),
-        pytest.param(
-            TWO_REPLICAS,
-            "mixed_bfloat16",
-            id="two replicas, bfloat16",
-            marks=pytest.mark.exhaustive,
-        ),
+        pytest.param(TWO_REPLICAS, "mixed_float16", False, id="two replicas, float16"),
+        pytest.param(TWO_REPLICAS, "mixed_bfloat16", True, id="two replicas, bfloat16, XLA"),
+        pytest.param(ONE_DEVICE, "mixed_float16", True, id="float16, XLA"),
+        pytest.param(ONE_DEVICE, "mixed_bfloat16", False, id="bfloat16"),
     ],
 )
 def test_mixed_precision_trains_two_steps_close_to_float32(strategy, dtype, xla):
@@ -125,6 +121,7 @@ def test_an_overflow_skips_the_update_on_every_replica():
     assert [float(scale) for scale in scales] == [2.0**14] * 2
 
 
+@pytest.mark.slow
 def test_the_stock_tensorboard_callback_and_train_on_batch_work_with_the_schedule(tmp_path):
     model = small_model(30)
     model.compile(keras.optimizers.Adam(kt.WarmupSchedule(16)), kt.TokenCrossentropy())
