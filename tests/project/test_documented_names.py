@@ -62,10 +62,14 @@ def has(owner, attributes):
 
 @pytest.fixture(scope="module")
 def offered():
-    """All that the package and its packages list, by name."""
+    """All that the package and its packages offer, by name."""
     names = [module.name for module in pkgutil.iter_modules(kt.__path__)]
     packages = [kt, *(importlib.import_module(f"keras_transformer.{name}") for name in names)]
-    return {name: getattr(p, name) for p in reversed(packages) for name in p.__all__}
+    return {
+        name: getattr(package, name, None)
+        for package in reversed(packages)
+        for name in getattr(package, "__all__", vars(package))
+    }
 
 
 @pytest.fixture(scope="module")
