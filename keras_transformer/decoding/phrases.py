@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.decoding.candidates import Candidates, Offer, pick, side_by_side
+from keras_transformer.decoding.candidates import Candidates, Offer, pick, side_by_side, top
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress
 
 _OF_EACH_BEAM = 3  # Its own likeliest tokens that are weighed. The first may be a barred one.
+_PHRASES_OF_EACH_BEAM = 4  # Those that it is offered to go on with, however many it lacks.
+_A_BYTE = 100.0  # Outweighs a difference in log-probability.
 
 
 class _State(NamedTuple):
@@ -80,8 +82,9 @@ class Phrases:
     def _widened(
         self, best: Candidates, offer: Offer, states: _State, is_free: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """`best`, each beam's own likeliest tokens, and the next token of each phrase it lacks."""
+        """`best`, each beam's own likeliest tokens, and the next token of phrases that it lacks."""
         wanted = self._next_ids(states.matched)
+        under_way = tf.where(wanted > 0, tf.cast(states.matched[..., 0], tf.float32), 0.0)
         wanted = tf.where(wanted > 0, wanted, self.next_ids[:, None, :, 0])
         logits = tf.gather(
             offer.logits, tf.concat([offer.tokens[..., :1], wanted], 2), batch_dims=2
@@ -90,6 +93,9 @@ class Phrases:
         log_probs = tf.where(
             self._is_due(states.met) & is_free[:, None, None], log_probs, IMPOSSIBLE
         )
+        # Those that are furthest under way come first, and then the likeliest.
+        _, offered = top(log_probs + _A_BYTE * under_way, _PHRASES_OF_EACH_BEAM)
+        wanted, log_probs = (tf.gather(x, offered, batch_dims=2) for x in (wanted, log_probs))
 
         tokens = tf.concat([offer.tokens[..., :_OF_EACH_BEAM], wanted], 2)
         log_probs = tf.concat([offer.log_probs[..., :_OF_EACH_BEAM], log_probs], 2)
@@ -108,12 +114,11 @@ class Phrases:
 
     def _read(self, matched: tf.Tensor, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The matches after those tokens, and which phrases they complete."""
-        shape = tf.shape(matched)
         spellings = tf.gather(self.spellings, tf.minimum(tokens, tf.size(self.spellings) - 1))
-        forms, texts = (
-            tf.reshape(tf.broadcast_to(x, shape), [-1])
-            for x in (self.forms[:, None], spellings[..., None, None])
-        )
+        # Strings are slow, and most tokens neither start a given form nor find it under way.
+        places = tf.where((matched > 0) | _start_alike(spellings, self.forms))
+        forms = tf.gather_nd(self.forms, tf.gather(places, [0, 2, 3], axis=1))
+        texts, so_far = tf.gather_nd(spellings, places[:, :2]), tf.gather_nd(matched, places)
 
         def going_on(start: tf.Tensor) -> tf.Tensor:
             expected = tf.strings.substr(forms, start, tf.strings.length(texts))
@@ -121,11 +126,11 @@ class Phrases:
             fits = tf.equal(tf.strings.substr(texts, tf.zeros_like(size), size), expected)
             return tf.where(fits, start + size, 0)
 
-        flat = tf.reshape(matched, [-1])
-        flat = tf.maximum(going_on(flat), going_on(tf.zeros_like(flat)))
-        whole = tf.reshape(tf.equal(flat, tf.strings.length(forms)) & (flat > 0), shape)
-        written = tf.reduce_any(whole, axis=3)
-        return tf.where(written[..., None], 0, tf.reshape(flat, shape)), written
+        so_far = tf.maximum(going_on(so_far), going_on(tf.zeros_like(so_far)))
+        is_whole = tf.equal(so_far, tf.strings.length(forms)) & (so_far > 0)
+        shape = tf.shape(matched, tf.int64)
+        written = tf.scatter_nd(places[:, :3], tf.cast(is_whole, tf.int32), shape[:3]) > 0
+        return tf.where(written[..., None], 0, tf.scatter_nd(places, so_far, shape)), written
 
     def _is_due(self, met: tf.Tensor) -> tf.Tensor:
         earlier_met = tf.gather(met, tf.maximum(self.after, 0), axis=2, batch_dims=1)
@@ -145,6 +150,18 @@ class Phrases:
 
 
 _PER_SENTENCE = ("forms", "next_ids", "after", "strict")
+
+
+def _start_alike(texts: tf.Tensor, forms: tf.Tensor) -> tf.Tensor:
+    """(sentences, texts, phrases, forms): whether the first two bytes agree, as far as both go."""
+
+    def start(strings: tf.Tensor, size: int) -> tf.Tensor:
+        return tf.strings.to_hash_bucket_fast(tf.strings.substr(strings, 0, size), 2**62)
+
+    texts, forms = texts[..., None, None], forms[:, None]
+    of_texts, of_forms = start(texts, 2), start(forms, 2)
+    is_short = tf.equal(of_texts, start(forms, 1)) | tf.equal(start(texts, 1), of_forms)
+    return tf.equal(of_texts, of_forms) | is_short
 
 
 def _priorities(totals: tf.Tensor, gain: tf.Tensor) -> tf.Tensor:

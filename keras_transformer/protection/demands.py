@@ -9,18 +9,23 @@ from keras_transformer.text.tables import (
     earlier_equals,
     indices_of,
     keyed,
+    parts_of,
     places_in,
     sums_before,
 )
 from keras_transformer.text.vocabulary import Vocabulary
 
-MOST_DEMANDS = 64  # Of one sentence. Further ones are left to the model, and checked afterwards.
+# In one sentence. Further ones are left to the model, and checked afterwards.
+MOST_DEMANDS = 64
+MOST_REPEATS = 8  # Of one term.
 
 
 class Demands:
     """Made from spans whose text is demanded, and whose owners are the sentences of a search."""
 
     def __init__(self, spans: Spans, sentences: tf.Tensor, vocabulary: Vocabulary) -> None:
+        repeats, _ = earlier_equals(keyed(spans.owner, spans.text))
+        spans = spans.at(indices_of(repeats < MOST_REPEATS))
         spans = spans.at(indices_of(places_in(spans.owner) < MOST_DEMANDS))
         self._vocabulary = vocabulary
         self.counts = tf.math.unsorted_segment_sum(
@@ -75,13 +80,23 @@ def can_be_written(terms: tf.Tensor, *vocabularies: Vocabulary) -> tf.Tensor:
 
 
 def lacks_a_term(translations: tf.Tensor, terms: Spans) -> tf.Tensor:
-    """For each translation, whether any of its `terms` stands nowhere in it, in any case."""
+    """For each translation, whether any of its `terms` stands in it too seldom, in any case."""
     texts, wanted = (tf.strings.lower(x, "utf-8") for x in (translations, terms.text))
-    texts = tf.gather(texts, terms.owner)
-    term = tf.repeat(tf.range(tf.size(texts)), tf.strings.length(texts))
-    texts, wanted = tf.gather(texts, term), tf.gather(wanted, term)
-    stands = tf.equal(tf.strings.substr(texts, places_in(term), tf.strings.length(wanted)), wanted)
-    return any_in(~any_in(stands, term, tf.size(terms.text)), terms.owner, tf.size(translations))
+    keys, kinds = tf.unique(keyed(terms.owner, wanted))
+    due = tf.math.unsorted_segment_sum(tf.ones_like(kinds), kinds, tf.size(keys))
+    firsts = tf.math.unsorted_segment_min(tf.range(tf.size(kinds)), kinds, tf.size(keys))
+    owners, wanted = tf.gather(terms.owner, firsts), tf.gather(wanted, firsts)
+
+    # Each is sought at every byte of its translation. Those past the limit count as missing.
+    places = tf.where(
+        places_in(owners) < MOST_DEMANDS, tf.gather(tf.strings.length(texts), owners), 0
+    )
+    term = tf.repeat(tf.range(tf.size(keys)), places)
+    sizes = tf.gather(tf.strings.length(wanted), term)
+    there = parts_of(texts, tf.gather(owners, term), places_in(term), sizes)
+    stands = tf.cast(tf.equal(there, tf.gather(wanted, term)), tf.int32)
+    found = tf.math.unsorted_segment_sum(stands, term, tf.size(keys))
+    return any_in(found < due, owners, tf.size(translations))
 
 
 def _after_a_blank_row(column: tf.Tensor) -> tf.Tensor:

@@ -5,7 +5,10 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-_CUT = "\x01"  # Spans hold no control characters.
+from keras_transformer.text.tables import anywhere_in, following, indices_of, preceding
+
+_CUT = "\x01"  # Spans hold no such control character.
+HINT = "\x04"  # RE2 cannot look around, so one pattern may leave this for the next to find.
 
 
 class Kind:
@@ -17,7 +20,8 @@ class Kind:
     OPENING = 5
     CLOSING = 6
     SPACE = 7  # An entity that separates words.
-    BLOCK = 8  # Markup that ends a sentence.
+    BLOCK = 8  # Markup, or the syntax of a message, that ends a sentence.
+    LOOKALIKE = 9  # Text that looks like one of the marks that hide the others for a while.
 
     COPIED = (PLACEHOLDER, FIELD, PICTURE)
     PLACED = (OPENING, CLOSING, SPACE)  # The model does not see these.
@@ -35,7 +39,21 @@ class Spans(NamedTuple):
         return cls(texts, tf.zeros_like(texts, tf.int32), tf.range(tf.size(texts)))
 
     def are(self, *kinds: int) -> tf.Tensor:
-        return tf.reduce_any(tf.equal(self.kind[:, None], kinds), axis=1)
+        return tf.gather([kind in kinds for kind in range(Kind.LOOKALIKE + 1)], self.kind)
+
+    def follow(self, flags: tf.Tensor) -> tf.Tensor:
+        """Whether each comes right after a span of its owner that has the flag."""
+        return preceding(flags, self.owner)
+
+    def precede(self, flags: tf.Tensor) -> tf.Tensor:
+        return following(flags, self.owner)
+
+    def beside(self, flags: tf.Tensor) -> tf.Tensor:
+        """Whether any span of each one's owner has the flag."""
+        return anywhere_in(flags, self.owner)
+
+    def match(self, pattern: str) -> tf.Tensor:
+        return tf.strings.regex_full_match(self.text, pattern)
 
     def at(self, indices: tf.Tensor) -> "Spans":
         return Spans(*(tf.gather(column, indices) for column in self))
@@ -47,6 +65,22 @@ class Spans(NamedTuple):
         old, is_text = self.at(parents), tf.gather(is_text, parents)
         kinds = tf.where(found & (pieces != ""), kind_of(tf.where(found, pieces, "")), old.kind)
         return Spans(tf.where(is_text, pieces, old.text), kinds, old.owner)
+
+    def merged(self, goes_on: tf.Tensor) -> "Spans":
+        """Each span that `goes_on` becomes a part of the one before it, and takes its kind."""
+        first = self.at(indices_of(~goes_on))
+        groups = tf.cumsum(tf.cast(~goes_on, tf.int32)) - 1
+        texts = tf.strings.unsorted_segment_join(self.text, groups, tf.size(first.text))
+        return first._replace(text=texts)
+
+    def compact(self) -> "Spans":
+        """Without empty text, and with no two spans of text in a row."""
+        spans = self.at(indices_of(~self.are(Kind.TEXT) | (self.text != "")))
+        is_text = spans.are(Kind.TEXT)
+        return spans.merged(is_text & spans.follow(is_text))
+
+    def without_hints(self) -> "Spans":
+        return self._replace(text=tf.strings.regex_replace(self.text, HINT, ""))
 
     def joined(self, texts: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         """For each of `count` owners, the `texts` of its spans in a row."""

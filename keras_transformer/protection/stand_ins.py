@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_transformer.protection.capitals import SHIFT, UNSHIFT
 from keras_transformer.protection.placeholders import stand_for_numbers
 from keras_transformer.protection.spans import Kind, Spans, split_on
 from keras_transformer.text.cleaning import has_letters, one_line
@@ -29,7 +30,7 @@ _NUMBERS = [first + second for first in "4567" for second in "38912"]
 NAMES = _WORDS + _NUMBERS
 _A_NAME = "[XYZQ][1-9]|[4-7][12389]"
 _REFERENCE = "\x03"  # On both sides of a span's number. Neither text nor model can write it.
-_A_REFERENCE = rf"{_REFERENCE}\d{{1,9}}{_REFERENCE}"
+A_REFERENCE = rf"{_REFERENCE}\d{{1,9}}{_REFERENCE}"
 
 
 class StandIns(NamedTuple):
@@ -78,6 +79,7 @@ def stand_in(spans: Spans, rows: tf.Tensor, may_copy: tf.Tensor) -> StandIns:
     whole = spans.joined(shown, count)
     numbers = tf.strings.as_string(places_in(tf.gather(rows, spans.owner)))
     references = _REFERENCE + numbers + _REFERENCE
+    references = tf.where(spans.match(f"[{SHIFT}{UNSHIFT}]"), spans.text, references)
     written = tf.where(as_text, spans.text, references)
     before = spans.joined(tf.where(is_before, written, ""), count) + _only(whole, "^ ")
     nameless = spans.joined(tf.where(is_nameless, " " + written, ""), count)
@@ -114,7 +116,7 @@ def put_back(
     references = tf.gather(stand_ins.references, named)
 
     # A tag's reference is taken whole, so that its digits are never read as a name.
-    pieces, parents, is_name = split_on(tf.reshape(translations, [-1]), f"{_A_REFERENCE}|{_A_NAME}")
+    pieces, parents, is_name = split_on(tf.reshape(translations, [-1]), f"{A_REFERENCE}|{_A_NAME}")
     item = table.get(keyed(parents // n, tf.where(is_name, pieces, "")), -1)
     place, numbers = tf.where(item < 0, -1, item * n + parents % n), tf.range(tf.size(pieces))
     first = tf.math.unsorted_segment_min(numbers, place, tf.size(named) * n)
@@ -134,7 +136,7 @@ def put_back(
 
 def resolved(texts: tf.Tensor, originals: ByRow) -> tf.Tensor:
     """`texts` (rows, n), with the text of the row's own span for each reference."""
-    pieces, parents, is_reference = split_on(tf.reshape(texts, [-1]), _A_REFERENCE)
+    pieces, parents, is_reference = split_on(tf.reshape(texts, [-1]), A_REFERENCE)
     digits = tf.strings.regex_replace(tf.where(is_reference, pieces, "-1"), _REFERENCE, "")
     rows, numbers = parents // tf.shape(texts)[1], tf.strings.to_number(digits, tf.int32)
     pieces = originals.get(rows, numbers, tf.where(is_reference, "", pieces))

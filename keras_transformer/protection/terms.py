@@ -9,10 +9,19 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
+from keras_transformer.protection.plurals import plurals_of
 from keras_transformer.protection.spans import Kind, Spans, split_at, split_on
 from keras_transformer.text.characters import IN_A_WORD
 from keras_transformer.text.cleaning import as_strings, one_line, plain_spaces, valid_utf8
-from keras_transformer.text.tables import Table, any_in, indices_of, keyed, places_in, sums_before
+from keras_transformer.text.tables import (
+    Table,
+    any_in,
+    indices_of,
+    keyed,
+    parts_of,
+    places_in,
+    sums_before,
+)
 
 MOST_UNITS = 16
 MOST_CHARACTERS = 100  # Of either side of a term.
@@ -20,6 +29,8 @@ MOST_BYTES_FOR_A_ROW = 100_000
 
 _UNIT = rf"{IN_A_WORD}+|\S"
 _EVERY_ROW = -1
+_MOST_GROWTH = 1_000  # Target terms may make a row twice as long, and then so many bytes longer.
+_MOST_ROUNDS = 16  # Of choosing among terms that overlap. Each round settles one of every chain.
 
 
 class Terms(NamedTuple):
@@ -41,20 +52,29 @@ class Terms(NamedTuple):
         """From lines of source, tab, target. Also tells the rows with a line that is not used."""
         too_long = tf.strings.length(glossaries) > MOST_BYTES_FOR_A_ROW
         text = valid_utf8(tf.where(too_long, "", glossaries))
-        lines, rows, _ = split_at(tf.strings.regex_replace(text, "\r", "\n"), "\n")
+        # So that they cost nothing, blank lines go at once, and one stands for those without a tab.
+        text = tf.strings.regex_replace(tf.strings.strip(text), r"\s*[\r\n]\s*", "\n")
+        with_tabs = tf.strings.regex_replace(text, r"(?m)^[^\t\n]+(?:\n[^\t\n]+)*$", "-")
+        lines, rows, _ = split_at(with_tabs, "\n")
         lines = tf.strings.strip(lines)
         sources, targets = (
             tidied(tf.strings.regex_replace(lines, other, "")) for other in ("\t.*", "^[^\t]*")
         )
         is_sound = tf.strings.regex_full_match(lines, "[^\t]+\t+[^\t]+") & fits(sources, targets)
-        terms = cls._of(rows[is_sound], sources[is_sound], targets[is_sound])
+        sound = indices_of(is_sound)
+        terms = cls._of(*(tf.gather(column, sound) for column in (rows, sources, targets)))
         is_used = is_sound & tf.equal(terms.table.get(_key(rows, sources), ""), targets)
         return terms, too_long | any_in(~is_used & (lines != ""), rows, tf.size(glossaries))
 
     @classmethod
     def _of(cls, rows: tf.Tensor, sources: tf.Tensor, targets: tf.Tensor) -> Self:
+        """Plurals come last, so that one which is a term of its own wins."""
         most = tf.reduce_max(tf.concat([[1], _count_units(sources)], 0))
-        return cls(Table.of(_key(rows, sources), targets), most)
+        forms = tf.concat([sources[None], plurals_of(sources)], 0)
+        # A term that is not translated keeps its plural, too.
+        targets = tf.reshape(tf.where(tf.equal(sources, targets), forms, targets), [-1])
+        keys = _key(tf.tile(rows, tf.shape(forms)[:1]), tf.reshape(forms, [-1]))
+        return cls(Table.of(keys, targets), most)
 
 
 def tidied(terms: tf.Tensor) -> tf.Tensor:
@@ -68,8 +88,13 @@ def fits(sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
     return sized & (_count_units(sources) <= MOST_UNITS)
 
 
-def with_terms(spans: Spans, rows: tf.Tensor, own: Terms | None, shared: Terms | None) -> Spans:
-    """Puts target terms in place of source terms. `rows` has the row of each owner."""
+def with_terms(
+    spans: Spans, rows: tf.Tensor, own: Terms | None, shared: Terms | None
+) -> tuple[Spans, tf.Tensor]:
+    """Puts target terms in place of source terms. `rows` has the row of each owner.
+
+    Also tells the owners with a term that is past a limit, and stays as it is.
+    """
     is_text = spans.are(Kind.TEXT)
     pieces, parents, is_unit = split_on(tf.where(is_text, spans.text, ""), _UNIT)
     ends = sums_before(tf.strings.length(pieces), parents) + tf.strings.length(pieces)
@@ -86,7 +111,7 @@ def with_terms(spans: Spans, rows: tf.Tensor, own: Terms | None, shared: Terms |
     first, last, span = (tf.gather(x, runs) for x in (first, last, span))
     start = tf.gather(ends, first - 1)
     size = tf.gather(ends, last) - start
-    texts = tf.strings.substr(tf.gather(spans.text, span), start, size)
+    texts = _plain_apostrophes(parts_of(spans.text, span, start, size))
 
     targets = tf.fill(tf.shape(texts), "")
     row = tf.gather(rows, tf.gather(spans.owner, span))
@@ -94,22 +119,35 @@ def with_terms(spans: Spans, rows: tf.Tensor, own: Terms | None, shared: Terms |
     for terms, number in ((shared, tf.fill(tf.shape(row), _EVERY_ROW)), (own, row)):
         if terms:
             for form in (small, texts):  # The later wins.
-                targets = terms.table.get(_key(number, form), targets)
+                targets = terms.table.get(keyed(number, form), targets)
 
     found = indices_of(targets != "")
-    first, last, size, targets = (tf.gather(x, found) for x in (first, last, size, targets))
-    chosen = indices_of(_longest_first(first, last, size, tf.size(pieces)))
-    first, last, targets = (tf.gather(x, chosen) for x in (first, last, targets))
+    first, last, size, targets, row = (
+        tf.gather(x, found) for x in (first, last, size, targets, row)
+    )
+    is_chosen, is_undecided = _longest_first(first, last, size, tf.size(pieces))
+    growth = tf.where(is_chosen, tf.strings.length(targets) - size, 0)
+    lengths = tf.math.unsorted_segment_sum(
+        tf.strings.length(spans.text),
+        tf.gather(rows, spans.owner),
+        tf.reduce_max(tf.concat([[0], rows], 0)) + 1,
+    )
+    has_room = sums_before(growth, row) <= tf.gather(lengths, row) + _MOST_GROWTH
 
     old = spans.at(parents)
+    is_left = any_in(
+        is_undecided | is_chosen & ~has_room, tf.gather(old.owner, first), tf.size(rows)
+    )
+    chosen = indices_of(is_chosen & has_room)
+    first, last, targets = (tf.gather(x, chosen) for x in (first, last, targets))
     pieces = tf.where(tf.gather(is_text, parents), pieces, old.text)
-    return _replaced(old._replace(text=pieces), parents, first, last, targets)
+    return _replaced(old._replace(text=pieces), parents, first, last, targets), is_left
 
 
 def _longest_first(
     first: tf.Tensor, last: tf.Tensor, size: tf.Tensor, count: tf.Tensor
-) -> tf.Tensor:
-    """Of runs that overlap, the longest is chosen, and of equals the earliest."""
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The chosen runs, and the undecided. Of overlapping ones the longest wins, then the first."""
     covered = tf.minimum(first[:, None] + 2 * tf.range(MOST_UNITS), last[:, None])
     rank = tf.cast(size, tf.int64) * 2**32 - tf.cast(first, tf.int64)
 
@@ -126,7 +164,13 @@ def _longest_first(
 
     none = tf.zeros_like(first, tf.bool)
     any_size = (tf.TensorShape([None]),) * 2
-    return tf.while_loop(lambda _, left: tf.reduce_any(left), choose, (none, ~none), any_size)[0]
+    return tf.while_loop(
+        lambda _, left: tf.reduce_any(left),
+        choose,
+        (none, ~none),
+        any_size,
+        maximum_iterations=_MOST_ROUNDS,
+    )
 
 
 def _replaced(
@@ -145,7 +189,11 @@ def _replaced(
 
 
 def _key(rows: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
-    return keyed(rows, tf.strings.regex_replace(sources, "’", "'"))
+    return keyed(rows, _plain_apostrophes(sources))
+
+
+def _plain_apostrophes(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(texts, "’", "'")
 
 
 def _count_units(texts: tf.Tensor) -> tf.Tensor:

@@ -7,7 +7,10 @@ import tensorflow_text
 LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
 
 # Control characters other than tabs and line breaks, and the byte-order mark.
-_INVISIBLE = r"[\x00-\x08\x0e-\x1f\x7f-\x{84}\x{86}-\x{9f}\x{feff}]"
+_BUT_ESCAPE = r"\x00-\x08\x0e-\x1a\x1c-\x1f\x7f-\x{84}\x{86}-\x{9f}\x{feff}"
+_INVISIBLE = rf"[{_BUT_ESCAPE}\x1b]"
+# With the line break that one may have caused. A word joiner hides a word in the same way.
+SOFT_HYPHEN = "\xad(?:\r?\n *)?|\u2060"
 
 
 def as_strings(texts: list[str | bytes]) -> tf.Tensor:
@@ -31,8 +34,16 @@ def admitted(text: tf.Tensor, most_characters: int) -> tuple[tf.Tensor, tf.Tenso
     return tf.where(refused, "", text), refused
 
 
-def without_controls(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.regex_replace(valid_utf8(text), _INVISIBLE, "")
+def without_controls(text: tf.Tensor, *, keep_escape: bool = False) -> tf.Tensor:
+    """The escape character starts a terminal's codes."""
+    controls = f"[{_BUT_ESCAPE}]" if keep_escape else _INVISIBLE
+    return tf.strings.regex_replace(valid_utf8(text), controls, "")
+
+
+def without_soft_hyphens(text: tf.Tensor) -> tf.Tensor:
+    """Also without a space of no width that stands in a word of a script that has spaces."""
+    text = tf.strings.regex_replace(text, SOFT_HYPHEN, "")
+    return tf.strings.regex_replace(text, r"(\p{Ll})\x{200b}(\p{Ll})", r"\1\2")
 
 
 def clean(text: tf.Tensor) -> tf.Tensor:

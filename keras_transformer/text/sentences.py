@@ -97,7 +97,20 @@ _ENDS_AFTER_ALL = (
     (r"\bI am \d+\.", _SPACE),  # Unlike "am 3. Tag".
     (rf"\pL{_SPACE}\d+\.", rf"{_SPACE}(?:Ich|Du|Er|Sie|Es|Wir|Der|Die|Das|Dann|Danach){_SPACE}"),
     (rf"\pL{_DOT}", rf"{_SPACE}+{_PICTURE}{_LEAD}\p{{Lu}}\p{{Ll}}"),  # etc. 😀 The
-    (f"[{LINE_BREAKS}]+", ""),
+    # Layout: line breaks, indentation, and the gaps between columns.
+    (rf"^{_SPACE}+|{_SPACE}*[\t{LINE_BREAKS}][{SPACES}{LINE_BREAKS}]*| {{4,}}|{_MARK}  +", ""),
+)
+
+# Two or three spaces may be a slip in a sentence, and part columns only where it looks like none.
+_CELL = rf"[^\s{LINE_BREAKS}{_MARK}]+(?: [^\s{LINE_BREAKS}{_MARK}]+)*"
+_WITH_NARROW_GAPS = rf"{_CELL}(?:  +{_CELL})+"
+_ARE_COLUMNS = "|".join(
+    [
+        rf"(?:[^{CASED}]*|\p{{Lo}}\P{{Ll}}*)  .*",  # After a number or an option.
+        rf"(?:.*  .*  |.*[\pN:]  |.*   ).*[^{STOPS}]",
+        rf".*  [\p{{Lu}}\pN](?:.*[^{STOPS}])?",
+        r".*   \P{Ll}.*|\P{Lu}.*   .*",
+    ]
 )
 
 _FEW = "{0,5}"  # A quotation with more ends than this is split, lest the model drop some of it.
@@ -124,27 +137,27 @@ _SENTENCE = f"(?:[{HAN_AND_KANA}](?:{_QUOTATION}){_MARK}*|{_QUOTATION}|[^{_MARK}
 
 
 def split_sentences(text: tf.Tensor, abbreviations: Sequence[str]) -> tf.RaggedTensor:
-    """Each row of clean text as pieces that end after a sentence or after line breaks."""
+    """Each row of clean text as pieces that end after a sentence or after layout."""
     text = _marked(text, _ENDS)
     for before, after in (*_after_abbreviations(abbreviations), *_NOT_ENDS):
         text = tf.strings.regex_replace(text, f"({before}){_MARK}+({after})", r"\1\2")
-    text = _marked(text, _ENDS_AFTER_ALL)
+    text = _with_narrow_columns_marked(_marked(text, _ENDS_AFTER_ALL))
     text = tf.strings.regex_replace(text, _SENTENCE, rf"\0{_CUT}")
     text = tf.strings.regex_replace(text, f"{_MARK}|{_CUT}$", "")
     return tf.strings.split(text, _CUT)
 
 
-def line_breaks(pieces: tf.Tensor) -> tf.Tensor:
-    """Of each piece, its line breaks alone."""
-    return tf.strings.regex_replace(pieces, f"[^{LINE_BREAKS}]+", "")
+def layout_after(pieces: tf.Tensor) -> tf.Tensor:
+    """Of each piece, the line breaks, tabs and spaces that it ends in."""
+    return tf.strings.regex_replace(pieces, f"(?s)^.*[^{SPACES}{LINE_BREAKS}]", "")
 
 
 def join_sentences(sentences: tf.RaggedTensor) -> tf.Tensor:
-    """Each row joined by single spaces, but none beside a line break or after a CJK stop."""
+    """Each row joined by single spaces, but none beside layout or after a CJK stop."""
     text = tf.strings.reduce_join(sentences, axis=1, separator=_MARK)
-    unspaced = f"^|[{LINE_BREAKS}]|[{WIDE_STOPS}{WIDE_DOTS}]{_WIDE_TAIL}"
+    unspaced = f"^|[{SPACES}{LINE_BREAKS}]|[{WIDE_STOPS}{WIDE_DOTS}]{_WIDE_TAIL}"
     text = tf.strings.regex_replace(text, f"({unspaced}){_MARK}+", r"\1")
-    text = tf.strings.regex_replace(text, rf"{_MARK}+($|[{LINE_BREAKS}])", r"\1")
+    text = tf.strings.regex_replace(text, rf"{_MARK}+($|[{SPACES}{LINE_BREAKS}])", r"\1")
     return tf.strings.regex_replace(text, f"{_MARK}+", " ")
 
 
@@ -152,6 +165,14 @@ def _marked(text: tf.Tensor, rules: Sequence[tuple[str, str]]) -> tf.Tensor:
     for before, after in rules:
         text = tf.strings.regex_replace(text, f"({before})({after})", rf"\1{_MARK}\2")
     return text
+
+
+def _with_narrow_columns_marked(text: tf.Tensor) -> tf.Tensor:
+    cut = tf.strings.regex_replace(text, _WITH_NARROW_GAPS, rf"{_CUT}\0{_CUT}")
+    indices, pieces, _ = tf.raw_ops.StringSplitV2(input=cut, sep=_CUT)
+    are_columns = tf.equal(indices[:, 1] % 2, 1) & tf.strings.regex_full_match(pieces, _ARE_COLUMNS)
+    pieces = tf.where(are_columns, tf.strings.regex_replace(pieces, "  +", rf"\0{_MARK}"), pieces)
+    return tf.strings.unsorted_segment_join(pieces, indices[:, 0], tf.size(text))
 
 
 def _after_abbreviations(abbreviations: Sequence[str]) -> list[tuple[str, str]]:

@@ -76,8 +76,32 @@ def any_in(flags: tf.Tensor, groups: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     return tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), groups, count) > 0
 
 
+def anywhere_in(flags: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
+    """For sorted group numbers, whether any member of each one's group has the flag."""
+    firsts = tf.searchsorted(groups, groups)
+    return tf.gather(any_in(flags, firsts, tf.size(groups)), firsts)
+
+
+def preceding(flags: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
+    """For sorted group numbers, whether the member before each in its group has the flag."""
+    return tf.equal(tf.concat([[-1], tf.where(flags, groups, -1)], 0)[:-1], groups)
+
+
+def following(flags: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
+    """As `preceding`, of the member after each."""
+    return tf.equal(tf.concat([tf.where(flags, groups, -1), [-1]], 0)[1:], groups)
+
+
 def indices_of(flags: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.reshape(tf.where(flags), [-1]), tf.int32)
+
+
+def parts_of(texts: tf.Tensor, which: tf.Tensor, starts: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
+    """Bytes from within those texts, and never past their ends, with no copy of a text for each."""
+    lengths = tf.strings.length(texts)
+    sizes = tf.minimum(sizes, tf.gather(lengths, which) - starts)
+    starts += tf.gather(tf.cumsum(lengths, exclusive=True), which)
+    return tf.strings.substr(tf.strings.reduce_join(texts, keepdims=True), starts, sizes)
 
 
 def keyed(number: tf.Tensor, text: tf.Tensor) -> tf.Tensor:

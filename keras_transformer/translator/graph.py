@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_transformer.engine import emptied, row_lengths, traced_once
-from keras_transformer.protection import PARAGRAPH, Finder, Terms, split_on, stand_ins
+from keras_transformer.protection import Finder, Terms, rejoined, stand_ins
 from keras_transformer.text.cleaning import admitted, plain_spaces
-from keras_transformer.text.sentences import join_sentences
 from keras_transformer.text.tables import any_in
 from keras_transformer.translator.searching import NO_SCORE, Search
 from keras_transformer.translator.translating import Steps
@@ -69,6 +68,7 @@ class TranslationGraph:
             traced_once(self._finder.segments),
             traced_once(stand_ins.resolved),
         )
+        self._rejoined = traced_once(rejoined)
         self._own_terms = traced_once(Terms.for_each_row)
         self._admit_pair = traced_once(self._admit_both)
         modes = itertools.starmap(Mode, itertools.product((False, True), repeat=3))
@@ -112,18 +112,9 @@ class TranslationGraph:
         has_terms = self._has_glossary or is_markup or terms is not None
         found = self._best(segments, has_terms, is_markup)
 
-        rows, count, texts = segments.rows, tf.size(text), found.texts
-        if split or is_markup:
-            texts += segments.breaks
-            texts = join_sentences(
-                tf.RaggedTensor.from_value_rowids(texts, rows, count, validate=False)
-            )
-        if is_markup:
-            pieces, parents, is_block = split_on(texts, PARAGRAPH)
-            pieces = segments.blocks.fill(pieces, parents, is_block)
-            texts = tf.strings.unsorted_segment_join(pieces, parents, count)
+        rows, count = segments.rows, tf.size(text)
         return {
-            "translation": self._resolved(texts[:, None], found.originals)[:, 0],
+            "translation": self._rejoined(found.texts, segments, found.originals, count),
             "score": _finite(tf.math.unsorted_segment_sum(found.scores, rows, count), refused),
             "status": _status(
                 too_long=refused,

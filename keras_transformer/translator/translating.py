@@ -12,7 +12,9 @@ from keras_transformer.protection import (
     Spans,
     StandIns,
     Tags,
+    binding,
     can_be_written,
+    capitals,
     escaped,
     lacks_a_term,
     stand_ins,
@@ -54,6 +56,7 @@ class Steps:
         self._put_back = traced_once(stand_ins.put_back)
         self._parts = traced_once(self._cut)
         self._with_tags = traced_once(self._place_tags)
+        self._with_capitals = traced_once(capitals.with_capitals)
         self._sorted_terms = traced_once(self._with_unwritable_terms_copied)
         self._lacks_a_term = traced_once(lacks_a_term)
 
@@ -72,18 +75,12 @@ class Steps:
         texts, scores, unfinished = (result[:, 0] for result in found)
 
         unmet = self._unmet(texts, demanded, has_terms)
-        if is_markup:
-            placed = indices_of(standing.is_read & spans.are(*Kind.PLACED))
-            columns = (tf.gather(x, placed) for x in (spans.kind, parts.of_spans, parts.places))
-            texts, unplaced = self._with_tags(
-                parts.ids, texts, Tags(tf.gather(standing.references, placed), *columns)
-            )
-            unmet |= unplaced
+        texts, unplaced = self._with_tags(texts, spans, standing, parts)
         texts = join_sentences(
             tf.RaggedTensor.from_value_rowids(texts, parts.segments, count, validate=False)
         )
         texts, lacking = self._put_back(texts[:, None], spans, standing)
-        texts = texts[:, 0]
+        texts = self._with_capitals(texts[:, 0], segments.in_capitals)
         if is_markup:
             texts = escaped(
                 texts, any_in(spans.are(Kind.TERM) & (spans.text == '"'), spans.owner, count)
@@ -92,7 +89,9 @@ class Steps:
             texts,
             tf.math.unsorted_segment_sum(scores, parts.segments, count),
             any_in(unfinished, parts.segments, count),
-            any_in(unmet, parts.segments, count) | lacking[:, 0],
+            any_in(unmet | unplaced, parts.segments, count)
+            | lacking[:, 0]
+            | segments.has_terms_left,
             ByRow(spans.text, tf.gather(segments.rows, spans.owner)),
         )
 
@@ -100,7 +99,9 @@ class Steps:
         self, segments: Segments, prefixes: Spans, n_best: tf.Tensor, has_terms: bool
     ) -> tuple[Results, tf.Tensor]:
         """Results (segments, `n_best`) that start with the prefixes, and which are too long."""
-        spans, search, count = segments.spans, self._search, tf.size(segments.rows)
+        search, count = self._search, tf.size(segments.rows)
+        spans = binding.as_fields(capitals.without_passages(segments.spans), *Kind.PLACED)
+        prefixes = binding.as_fields(prefixes, *Kind.PLACED)
         if has_terms:
             spans = self._sorted_terms(spans, False)
         has_prefix = any_in(tf.strings.strip(prefixes.text) != "", prefixes.owner, count)
@@ -124,19 +125,27 @@ class Steps:
         )
         unmet = self._unmet(texts[:, 0], demanded, has_terms)
         texts, lacking = self._put_back(texts, spans, standing)
+        # A prefix with small letters sets the case.
+        is_small = prefixes.are(Kind.TEXT) & prefixes.match(r"(?s).*\p{Ll}.*")
+        in_capitals = segments.in_capitals & ~any_in(is_small, prefixes.owner, count)
         return Results(
-            texts,
+            tf.where(in_capitals[:, None], tf.strings.upper(texts, "utf-8"), texts),
             scores,
             tf.reduce_any(unfinished, 1),
-            unmet | lacking[:, 0],
+            unmet | lacking[:, 0] | segments.has_terms_left,
             ByRow(spans.text, spans.owner),
         ), refused
 
     def _place_tags(
-        self, source: tf.RaggedTensor, texts: tf.Tensor, tags: Tags
+        self, texts: tf.Tensor, spans: Spans, standing: StandIns, parts: _Parts
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        map_alignments = functools.partial(self._search.map_alignments, source)
-        return with_tags(texts, tags, self._target, map_alignments)
+        placed = indices_of(standing.is_read & spans.are(*Kind.PLACED))
+        references = binding.with_bare_ends_hinted(spans, standing.references)
+        columns = (references, spans.kind, parts.of_spans, parts.places)
+        tags = Tags(*(tf.gather(column, placed) for column in columns))
+        map_alignments = functools.partial(self._search.map_alignments, parts.ids)
+        texts, unplaced = with_tags(texts, tags, self._target, map_alignments)
+        return binding.clear_of_punctuation(texts), unplaced
 
     def _unmet(self, texts: tf.Tensor, demanded: Spans, has_terms: bool) -> tf.Tensor:
         if not has_terms:

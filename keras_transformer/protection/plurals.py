@@ -1,0 +1,54 @@
+"""The plurals of English terms, inside the graph."""
+
+import tensorflow as tf
+
+_DONE = "\x01"  # Follows a plural, so that no later rule takes it for a singular.
+
+# The first rule that fits a term's end makes its plural.
+_IRREGULAR_ENDINGS = (
+    ("(?i)(child)", r"\1ren"),
+    (r"(\b[Mm]|[Ww]om|(?:chair|sales|business|police|fire|work|spokes|crafts|fisher)m)an", r"\1en"),
+    (r"(\b[Pp]e)rson", r"\1ople"),
+    (r"(\b[Ff])oot", r"\1eet"),
+    (r"(\b[Tt])ooth", r"\1eeth"),
+    (r"(\b[Gg])oose", r"\1eese"),
+    (r"(\b[MmLl])ouse", r"\1ice"),
+    ("(?i)(criteri|phenomen)on", r"\1a"),
+    ("(?i)(bacteri|curricul|medi|spectr)um", r"\1a"),
+    ("(?i)(ind|vert|matr|append)[ei]x", r"\1ices"),
+    ("(?i)(cact|fung|nucle|radi|stimul)us", r"\1i"),
+    (r"(?i)(kni|wi|\bli)fe", r"\1ves"),
+    ("(?i)(lea|loa|thie|scar|[aeo]l)f", r"\1ves"),
+    ("(?i)(potato|tomato|hero|echo|veto|cargo|volcano)", r"\1es"),
+    (r"(?i)(\pL{2}s|\bax)is", r"\1es"),
+    ("(?i)(qui)z", r"\1zzes"),
+)
+_REGULAR_ENDINGS = (
+    ("([^aeiou]|qu)y", r"\1ies"),
+    ("(stomach|epoch|monarch|tech)", r"\1s"),
+    ("(s|x|z|ch|sh)", r"\1es"),
+    (r"(\p{Latin}|\pL\d+)", r"\1s"),
+)
+# Words that only look like the plural of another.
+_NO_PLURALS = (
+    r"(?:.* )?(?:\pLs|(?i:its|his|has|was|yes|gas|bus|news|this|does|ours|yours|hers|theirs|besides"
+    r"|sometimes|towards|means|goods|economics|politics|physics))"
+)
+
+
+def plurals_of(terms: tf.Tensor) -> tf.Tensor:
+    """(2, terms): two forms of each, as "indices" and "indexes". They are blank if it has none."""
+    # In "point of sale", it is the first word that changes.
+    heads = tf.strings.regex_replace(terms, "[ -](?:of|in)[ -].*", "")
+    tails = tf.strings.substr(terms, tf.strings.length(heads), tf.strings.length(terms))
+    forms = _ended(tf.stack([_ended(heads, _IRREGULAR_ENDINGS), terms]), _REGULAR_ENDINGS)
+    is_plural = tf.strings.regex_full_match(forms, f".*{_DONE}")
+    forms = tf.strings.regex_replace(forms, _DONE, "")
+    is_plural &= ~tf.strings.regex_full_match(forms, _NO_PLURALS)
+    return tf.where(is_plural, forms + tf.stack([tails, tf.zeros_like(tails)]), "")
+
+
+def _ended(terms: tf.Tensor, rules: tuple[tuple[str, str], ...]) -> tf.Tensor:
+    for singular, plural in rules:
+        terms = tf.strings.regex_replace(terms, f"{singular}$", plural + _DONE)
+    return terms
