@@ -97,7 +97,7 @@ def _in_a_passage(
     pieces: tf.Tensor, parents: tf.Tensor, is_upper: tf.Tensor, is_everyday: tf.Tensor
 ) -> tf.Tensor:
     """Whether each word, or gap between two, is in a run of capitals that is no list of names."""
-    is_gap = tf.strings.regex_full_match(pieces, ",? |-?")
+    is_gap = tf.strings.regex_full_match(pieces, "[,:;]? |-?")
     in_run = is_upper | is_gap & preceding(is_upper, parents) & following(is_upper, parents)
     runs = tf.cumsum(tf.cast(~in_run, tf.int32))
 

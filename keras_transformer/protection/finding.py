@@ -9,7 +9,8 @@ from keras_transformer.engine import traced_once
 from keras_transformer.protection import binding, markup, placeholders
 from keras_transformer.protection.capitals import Capitals
 from keras_transformer.protection.spans import Kind, Spans, split_on
-from keras_transformer.protection.terms import Terms, with_terms
+from keras_transformer.protection.terms import Terms, with_endings_as_text, with_terms
+from keras_transformer.text.characters import set_of
 from keras_transformer.text.cleaning import (
     LINE_BREAKS,
     clean,
@@ -163,4 +164,6 @@ class Finder:
     def _with_terms(
         self, spans: Spans, rows: tf.Tensor, terms: Terms | None
     ) -> tuple[Spans, tf.Tensor]:
-        return with_terms(spans, rows, terms, self._glossary)
+        spans, has_terms_left = with_terms(spans, rows, terms, self._glossary)
+        known = self._tokenizer.source.characters & self._tokenizer.target.characters
+        return with_endings_as_text(spans, set_of(known)), has_terms_left

@@ -16,19 +16,22 @@ import regex
 from keras_transformer.common.errors import InputError
 from keras_transformer.corpus import Corpus
 from keras_transformer.protection import terms
-from keras_transformer.text.cleaning import as_strings
+from keras_transformer.protection.plurals import plurals_of
+from keras_transformer.text.cleaning import SOFT_HYPHEN, as_strings
 
 logger = logging.getLogger(__name__)
 
 MOST_TERMS = 200_000
 
 _WORD = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}0-9]+|\S")
+_UNSEEN = regex.compile(rf"{SOFT_HYPHEN}|(?<=\p{{Ll}})\u200b(?=\p{{Ll}})")
 
 
 class Glossary(Mapping[str, str]):
     """Terms that have been checked. Make one once, where it serves many calls.
 
     A source term in small letters matches in any case, and one with a capital only as written.
+    Its English plural matches too.
 
     Args:
         entries: A mapping from source terms to target terms.
@@ -68,12 +71,13 @@ class Glossary(Mapping[str, str]):
     def lines_for(self, text: str | bytes) -> str:
         """The terms that may occur in `text`, as the `glossary` input of an export takes them."""
         words = set(_words(text.decode(errors="replace") if isinstance(text, bytes) else text))
-        return "".join(
-            f"{source}\t{self[source]}\n"
+        sources = dict.fromkeys(
+            source
             for word in sorted(words & self._by_first_word.keys())
             for source, needed in self._by_first_word[word]
             if needed <= words
         )
+        return "".join(f"{source}\t{self[source]}\n" for source in sources)
 
     def __getitem__(self, source: str) -> str:
         return self._terms[source]
@@ -89,10 +93,12 @@ class Glossary(Mapping[str, str]):
         self._terms: dict[str, str] = {}
         self._by_first_word = collections.defaultdict(list)
         places: dict[str, str] = {}
-        columns = zip(
-            *(side.numpy() for side in sides), terms.fits(*sides).numpy(), rows, strict=True
+        columns = (
+            column.numpy().T for column in (*sides, plurals_of(sides[0]), terms.fits(*sides))
         )
-        for encoded_source, encoded_target, fits, (*_, place) in columns:
+        for encoded_source, encoded_target, plurals, fits, (*_, place) in zip(
+            *columns, rows, strict=True
+        ):
             source, target = encoded_source.decode().replace("’", "'"), encoded_target.decode()
             if not fits:
                 raise InputError(
@@ -101,8 +107,9 @@ class Glossary(Mapping[str, str]):
                 )
             if source not in self._terms:
                 self._terms[source], places[source] = target, place
-                words = _words(source)
-                self._by_first_word[words[0]].append((source, frozenset(words)))
+                for form in {source, *(plural.decode() for plural in plurals)}:
+                    if words := _words(form):
+                        self._by_first_word[words[0]].append((source, frozenset(words)))
             elif self._terms[source] != target:
                 raise InputError(
                     f"{source!r} is {self._terms[source]!r} in {places[source]}, "
@@ -153,4 +160,4 @@ def _check_count(count: int) -> None:
 def _words(text: str) -> list[str]:
     """Pieces no larger than the graph's words, so that no term which could match is held back."""
     plain = unicodedata.normalize("NFC", html.unescape(text)).replace("’", "'")
-    return _WORD.findall(plain.casefold())
+    return _WORD.findall(_UNSEEN.sub("", plain).casefold())

@@ -15,8 +15,8 @@ _UNNUMBERED = rf"%{_FORMAT}|%<PRI|\{{(?:[:!][^{{}}]*)?\}}"
 _FIELDS = f"(?s).*(?:{_UNNUMBERED}).*"
 _BETWEEN_PERCENTS = r"%[A-Za-z_]\w+%"
 _PRINTF = (
-    rf"{_BETWEEN_PERCENTS}+\B|%#@\w+@|%(?:\d+\$|\([\w. -]+\)|<\w+>)?{_FORMAT}"
-    r"|%<\w+>|%L?\d\d?\b|\d*%%"
+    rf"{_BETWEEN_PERCENTS}+\B|%#@\w+@|%L\d\b|%(?:\d+\$|\([\w. -]+\)|<\w+>)?{_FORMAT}"
+    r"|%<\w+>|%\d\d?\b|\d*%%"
 )
 # A name of up to three words, or a name and its format. More words than that are prose.
 _IN_BRACES = r"(?:[^{}\s]|\{\w*\})"
@@ -37,13 +37,14 @@ _URL = rf"\b(?i:[a-z][a-z0-9+.-]*://|www\.|mailto:){_REST_OF_URL}"
 _EMAIL = r"\w[\w.%+-]*@[\w-]+(?:\.[\w-]+)+"
 
 # "and/or" and "km/h" are words. A path has a root, a backslash, an extension or a last slash.
-_STEP = r"(?:[\pL\pN_.*+@~-]*[\pL\pN_*]|\.\.|\$?\{\w*\}|%[sd])"
+_ACCENTED = r"\x{c0}-\x{1fff}"  # \pL, at each place where it is needed, would be too much for RE2.
+_STEP = rf"(?:[\w{_ACCENTED}.*+@~-]*[\w{_ACCENTED}*]|\.\.|\$?\{{\w*\}}|%[sd])"
 _STEPS = rf"{_STEP}(?:/{_STEP})*/?"
 _WINDOWS_ROOT = rf"\b[A-Za-z]:|\B\\\\{_STEP}|{_BETWEEN_PERCENTS}|\B\.\.?|\b\w\w+"
 _PATH = "|".join(
     [
-        rf"(?:\B~|\B\.\.?|\B\$\w+|\b[A-Za-z]:)/{_STEPS}|\B/(?:[A-Za-z_.]{_STEPS}|[a-z]/{_STEPS})",
-        rf"(?:{_WINDOWS_ROOT})\\(?:{_STEP}(?: [\p{{Lu}}(][\w()]*){{0,3}}\\)*{_STEP}\\?|\b[A-Z]:\\",
+        rf"(?:\B~|\B\.\.?|\B\$[A-Za-z_]\w*|\b[A-Za-z]:)/{_STEPS}|\B/(?:[A-Za-z_.]{_STEPS}|[a-z]/{_STEPS})",
+        rf"(?:{_WINDOWS_ROOT})\\(?:{_STEP}(?: [A-Z(][\w()]*){{0,3}}\\)*{_STEP}\\?|\b[A-Z]:\\",
         r"(?:\B\.)?\b[\w-]+(?:\.[\w-]+)*(?:/[\w.-]+)*/(?:[\w.-]*\w\w\.[a-z][a-z0-9]{0,4}\b|[\w-]+/\B)",
         rf"\b[\w-]+(?:\.[\w-]+)*\.[a-z]{{2,4}}/{_STEPS}",
     ]
@@ -52,7 +53,7 @@ _FLAG = rf"\B--[a-z][\w-]*\b(?:={_REST_OF_URL})?|\B-[a-zB-HJ-Z]\b"
 _CODE = r"(?s:```.*?```)|\B``[^`\n](?:`?[^`\n])*``\B|\B`[^`\s](?:[^`\n]*[^`\s])?`\B"
 
 # These are found only to be left as text: "50%off", "$US5", "să-l", "</b>".
-_PROSE = r"\d%[A-Za-z]{2}|\$[A-Z]{1,3}\d|\$US\b|[^\PL\x00-\x7f][-:/$]|[<)/]/"
+_PROSE = rf"\d%[A-Za-z]{{2}}|\$[A-Z]{{1,3}}\d|\$US\b|[{_ACCENTED}][-:/$]|[<)/]/"
 
 
 def split_placeholders(spans: Spans, own_patterns: Sequence[str]) -> Spans:

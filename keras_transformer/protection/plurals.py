@@ -29,6 +29,13 @@ _REGULAR_ENDINGS = (
     ("(s|x|z|ch|sh)", r"\1es"),
     (r"(\p{Latin}|\pL\d+)", r"\1s"),
 )
+_GERMAN_NOUN = r"\p{Ll}.*\t(?:.* )?\p{Lu}\S*"
+_TARGET_ENDINGS = {
+    f"{_GERMAN_NOUN}e": "n",
+    f"{_GERMAN_NOUN}(?:ung|heit|keit|schaft|ion|tät)": "en",
+    f"{_GERMAN_NOUN}e[lnr]|.*[sßxz]": "",
+    r".*\p{Latin}": "s",
+}
 # Words that only look like the plural of another.
 _NO_PLURALS = (
     r"(?:.* )?(?:\pLs|(?i:its|his|has|was|yes|gas|bus|news|this|does|ours|yours|hers|theirs|besides"
@@ -46,6 +53,18 @@ def plurals_of(terms: tf.Tensor) -> tf.Tensor:
     forms = tf.strings.regex_replace(forms, _DONE, "")
     is_plural &= ~tf.strings.regex_full_match(forms, _NO_PLURALS)
     return tf.where(is_plural, forms + tf.stack([tails, tf.zeros_like(tails)]), "")
+
+
+def endings_for(sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """What the model reads after a target term, so that it takes it for a plural.
+
+    It is free to write another ending. A capital that the source lacks marks a German noun.
+    """
+    pairs = sources + "\t" + targets
+    endings = tf.fill(tf.shape(pairs), "")
+    for pattern, ending in reversed(_TARGET_ENDINGS.items()):
+        endings = tf.where(tf.strings.regex_full_match(pairs, pattern), ending, endings)
+    return endings
 
 
 def _ended(terms: tf.Tensor, rules: tuple[tuple[str, str], ...]) -> tf.Tensor:

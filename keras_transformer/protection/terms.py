@@ -9,10 +9,16 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-from keras_transformer.protection.plurals import plurals_of
-from keras_transformer.protection.spans import Kind, Spans, split_at, split_on
+from keras_transformer.protection.plurals import endings_for, plurals_of
+from keras_transformer.protection.spans import HINT, Kind, Spans, split_at, split_on
 from keras_transformer.text.characters import IN_A_WORD
-from keras_transformer.text.cleaning import as_strings, one_line, plain_spaces, valid_utf8
+from keras_transformer.text.cleaning import (
+    as_strings,
+    has_letters,
+    one_line,
+    plain_spaces,
+    valid_utf8,
+)
 from keras_transformer.text.tables import (
     Table,
     any_in,
@@ -71,10 +77,11 @@ class Terms(NamedTuple):
         """Plurals come last, so that one which is a term of its own wins."""
         most = tf.reduce_max(tf.concat([[1], _count_units(sources)], 0))
         forms = tf.concat([sources[None], plurals_of(sources)], 0)
-        # A term that is not translated keeps its plural, too.
-        targets = tf.reshape(tf.where(tf.equal(sources, targets), forms, targets), [-1])
+        plural = targets + HINT + endings_for(sources, targets)
+        # A term that is not translated keeps its own plural.
+        targets = tf.where(tf.equal(sources, targets), forms, tf.stack([targets, plural, plural]))
         keys = _key(tf.tile(rows, tf.shape(forms)[:1]), tf.reshape(forms, [-1]))
-        return cls(Table.of(keys, targets), most)
+        return cls(Table.of(keys, tf.reshape(targets, [-1])), most)
 
 
 def tidied(terms: tf.Tensor) -> tf.Tensor:
@@ -93,6 +100,7 @@ def with_terms(
 ) -> tuple[Spans, tf.Tensor]:
     """Puts target terms in place of source terms. `rows` has the row of each owner.
 
+    The term of a plural ends in a hint and an ending, for `with_endings_as_text`.
     Also tells the owners with a term that is past a limit, and stays as it is.
     """
     is_text = spans.are(Kind.TEXT)
@@ -142,6 +150,19 @@ def with_terms(
     first, last, targets = (tf.gather(x, chosen) for x in (first, last, targets))
     pieces = tf.where(tf.gather(is_text, parents), pieces, old.text)
     return _replaced(old._replace(text=pieces), parents, first, last, targets), is_left
+
+
+def with_endings_as_text(spans: Spans, known: str) -> Spans:
+    """An ending is not demanded. A term has none if it stands alone, or is not all `known`."""
+    is_term = spans.are(Kind.TERM)
+    stems, endings = (
+        tf.strings.regex_replace(spans.text, other, "") for other in (f"{HINT}.*", f"^[^{HINT}]*.?")
+    )
+    in_a_sentence = spans.beside(spans.are(Kind.TEXT) & has_letters(spans.text))
+    is_shown = is_term & in_a_sentence & tf.strings.regex_full_match(stems, f"[{known}]*")
+    # Text follows each term, even if it is empty.
+    endings = tf.concat([[""], tf.where(is_shown, endings, "")], 0)[:-1]
+    return spans._replace(text=endings + tf.where(is_term, stems, spans.text))
 
 
 def _longest_first(

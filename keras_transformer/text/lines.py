@@ -70,6 +70,8 @@ def _is_wrapped(lines: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
         return anywhere_in(flags, chains)
 
     is_middle = is_linked & ~is_first
-    ends_as_a_sentence = anywhere(has_stop & ~is_first) & ~anywhere(is_middle & is_word)
+    opens_a_list = is_first & is_small & ~is_long & preceding(are(r".*:\s*"), rows)
+    is_list = anywhere(opens_a_list | is_middle & is_word)
+    ends_as_a_sentence = anywhere(has_stop & ~is_first) & ~is_list
     starts_as_one = anywhere(is_first & is_phrase & reads_on & are(r"\PL*\p{Lu}.*"))
     return is_linked & (ends_as_a_sentence | starts_as_one & ~anywhere(is_middle & ~is_long))

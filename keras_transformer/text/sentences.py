@@ -98,7 +98,7 @@ _ENDS_AFTER_ALL = (
     (rf"\pL{_SPACE}\d+\.", rf"{_SPACE}(?:Ich|Du|Er|Sie|Es|Wir|Der|Die|Das|Dann|Danach){_SPACE}"),
     (rf"\pL{_DOT}", rf"{_SPACE}+{_PICTURE}{_LEAD}\p{{Lu}}\p{{Ll}}"),  # etc. 😀 The
     # Layout: line breaks, indentation, and the gaps between columns.
-    (rf"^{_SPACE}+|{_SPACE}*[\t{LINE_BREAKS}][{SPACES}{LINE_BREAKS}]*| {{4,}}|{_MARK}  +", ""),
+    (rf"^{_SPACE}+|{_SPACE}*[\t{LINE_BREAKS}][{SPACES}{LINE_BREAKS}]*| {{4,}}", ""),
 )
 
 # Two or three spaces may be a slip in a sentence, and part columns only where it looks like none.
@@ -141,6 +141,7 @@ def split_sentences(text: tf.Tensor, abbreviations: Sequence[str]) -> tf.RaggedT
     text = _marked(text, _ENDS)
     for before, after in (*_after_abbreviations(abbreviations), *_NOT_ENDS):
         text = tf.strings.regex_replace(text, f"({before}){_MARK}+({after})", r"\1\2")
+    text = tf.strings.regex_replace(text, f"{_MARK}(  +)", rf"\1{_MARK}")  # These stay too.
     text = _with_narrow_columns_marked(_marked(text, _ENDS_AFTER_ALL))
     text = tf.strings.regex_replace(text, _SENTENCE, rf"\0{_CUT}")
     text = tf.strings.regex_replace(text, f"{_MARK}|{_CUT}$", "")

@@ -1,0 +1,36 @@
+import pytest
+import tensorflow as tf
+
+from keras_transformer.protection import Finder, Kind, Terms
+from keras_transformer.text.cleaning import as_strings
+from tests.parrot import parrot
+
+SHOWN = {
+    Kind.TEXT: "{}",
+    Kind.TERM: "«{}»",
+    **dict.fromkeys(Kind.COPIED, "⟦{}⟧"),
+    **dict.fromkeys(Kind.PLACED, "⟨{}⟩"),
+}
+
+
+@pytest.fixture(scope="package")
+def echo(tokenizer):
+    """A translator whose model writes what it reads."""
+    return parrot(tokenizer)
+
+
+@pytest.fixture(scope="package")
+def found(echo):
+    """A text as it is taken apart: ⟦copied⟧, ⟨placed⟩ and «demanded», with ‖ between segments."""
+    finder = Finder(echo.tokenizer, echo.settings, {})
+    own_terms = tf.function(Terms.for_each_row, autograph=False)
+
+    def find(text, *, markup=False, glossary=None):
+        terms = glossary and own_terms(as_strings([glossary]))[0]
+        segments = finder.segments(as_strings([text]), True, markup, terms)
+        shown = [""] * len(segments.rows)
+        for span, kind, owner in zip(*(column.numpy() for column in segments.spans), strict=True):
+            shown[owner] += SHOWN[kind].format(span.decode())
+        return "‖".join(filter(None, map(str.strip, shown)))
+
+    return find

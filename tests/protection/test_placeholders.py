@@ -1,0 +1,88 @@
+"""What is copied, and what only looks as if it should be."""
+
+import re
+
+import pytest
+
+import keras_transformer as kt
+from keras_transformer.protection import Finder, Kind
+from keras_transformer.text.cleaning import as_strings
+
+MARKED = [
+    "You used ⟦{used, number, percent}⟧ since ⟦{start, time, short}⟧.",
+    "It is ⟦{0,number,#,##0.00}⟧ or ⟦{price, number, ::currency/EUR}⟧ on ⟦{0:MMM d, yyyy}⟧.",
+    "Hello ⟦{ name }⟧, ⟦{ $user }⟧, ⟦{first name}⟧ and ⟦{total: >10}⟧ too.",
+    "It holds ⟦{0,choice,0#no apples|1#one apple|1<{0} apples}⟧ now.",
+    'Your ⟦$t(order)⟧ and ⟦$t(common:item, {"count": 2})⟧ are here.',
+    "The ⟦:field⟧ must be before ⟦:date⟧, says (⟦:Other_name⟧) ⟦:smile:⟧ or ⟦std::vector⟧.",
+    "No ⟦$file⟧ in ⟦$directory⟧. Ask ⟦$user$⟧, ⟦$user.name⟧ or ⟦$(OWNER)⟧.",
+    "Hello ⟦%name%⟧, copy ⟦%1⟧ to ⟦%2⟧, ⟦%L3⟧ or ⟦%(user name)s⟧.",
+    "Read ⟦%<PRIu64>⟧ of ⟦%<size>d⟧, ⟦%ld%%⟧, ⟦%#@files@⟧ and ⟦%d⟧x⟦%d⟧ dots.",
+    "Use ⟦--output⟧, ⟦--dry-run⟧, ⟦-v⟧ or ⟦--colour=never⟧.",
+    "See ⟦/etc/hosts⟧, ⟦/tmp⟧, ⟦~/.config/app/⟧, ⟦./run.sh⟧, ⟦../old⟧ and ⟦src/main.py⟧.",
+    "See ⟦$HOME/bin⟧, ⟦/home/{user}/Bücher⟧, ⟦docs/images/⟧ or ⟦example.com/help⟧.",
+    r"Copy ⟦C:\Program Files (x86)\App\a.exe⟧ to ⟦D:\Backup⟧ or ⟦\\server\share⟧ now.",
+    r"Open ⟦%APPDATA%\Tool⟧ first.",
+    "Run ⟦`git remote remove origin`⟧, then ⟦`make. Stop`⟧ or ⟦``a ` b``⟧.",
+    'See ⟨[⟩the guide⟨](installation)⟩ or ⟨![⟩a map⟨](a_(b).png "Map")⟩ or ⟨[⟩this⟨][ref]⟩.',
+    "See ⟦[https://a.org](https://a.org)⟧.",
+    "⟨\x1b[1;31m⟩The disk⟨\x1b[0m⟩ is ⟨\\033[1m⟩full⟨\\033[m⟩.⟦\x1b[K⟧",
+    "Open the ⟨<0>⟩settings⟨</0>⟩ or ⟦<1/>⟧ for ⟦<2>{{name}}</2>⟧.",
+    "See note ⟦<1>⟧ below.",
+]
+PROSE = [
+    "It costs $5, US$7, $US9 or 50% of $1.50 at 12:30 and/or 1/2/2020.",
+    "He/she/they drove 80 km/h, 24/7, for $5/month, in the ratio 3:2.",
+    "Note: she said--and meant it -- that well-known pre- and post-war prices fell -5 points.",
+    "-I know, said Ke$ha :) to the #1 fan of C# [sic] (really).",
+    "``Hello,'' he said, ``it`s `this' and `that'.''",
+    "The rule {which nobody here has ever read} and {the one that came later} hold.",
+    "Für/wider, Menü-a and the notes[1][2] stay.",
+]
+
+
+def bare(marked):
+    return re.sub("[⟦⟧⟨⟩]", "", marked)
+
+
+@pytest.mark.parametrize("marked", MARKED + PROSE)
+def test_placeholders_are_found_whole_and_prose_is_left(found, marked):
+    assert found(bare(marked)).replace("‖", " ") == marked
+
+
+def test_all_of_them_come_back_in_their_places(echo):
+    texts = [*map(bare, MARKED), *PROSE]
+    for split in (True, False):
+        results = echo.translate_with_scores(texts, split=split)
+        assert [(r.text, r.status) for r in results] == [(text, "ok") for text in texts]
+    assert [best.text for best, *_ in echo.nbest(texts)] == texts
+
+
+CHOICES = {
+    "{n, plural, one {# file} other {# files}}": "⟦#⟧ file‖⟦#⟧ files",
+    "We saw {n,plural,offset:1 =0{nobody} other{{name} and # more}} there.": (
+        "We saw‖nobody‖⟦{name}⟧ and ⟦#⟧ more‖there."
+    ),
+    "{who, select,\n  male {He has {n, plural, one {a pig} other {pigs for {x}}}}\n  other {No.}\n}": (
+        "He has‖a pig‖pigs for ⟦{x}⟧‖No."
+    ),
+    "{n, selectordinal, one {#st try} other {}}": "⟦#st⟧ try",
+}
+
+
+@pytest.mark.parametrize("message", CHOICES)
+def test_a_plural_or_select_keeps_its_syntax_and_each_branch_is_read(found, echo, message):
+    assert found(message) == CHOICES[message]
+    assert echo.translate([message]) == echo.translate([message], split=False) == [message]
+
+
+def test_an_apostrophe_does_not_quote_the_syntax_of_a_choice(echo):
+    texts = ["{n, plural, other {# amis d'{name}}}", "amis d'{name}"]
+    assert echo.translate(texts) == [texts[0].replace("'", "’"), texts[1]]
+
+
+def test_with_placeholders_off_the_model_reads_them_all(tokenizer):
+    finder = Finder(tokenizer, kt.TranslationSettings(placeholders=False), {})
+    spans = finder.segments(as_strings([*map(bare, MARKED), *CHOICES]), True, False, None).spans
+    assert set(spans.kind.numpy()) == {Kind.TEXT}
+    assert b"\x1b" not in b"".join(spans.text.numpy())
