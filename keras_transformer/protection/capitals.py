@@ -42,7 +42,7 @@ class Capitals:
         """Whether each of `count` segments is all in capitals."""
         text = spans.joined(tf.where(spans.are(Kind.TEXT), spans.text, " "), count)
         enough = rf"(?:\PL*\p{{Lu}}){{{_FEWEST_LETTERS}}}[^\p{{Ll}}\p{{Lo}}]*"
-        has_a_word = tf.strings.regex_full_match(text, r".*\p{Lu}{2}.*")
+        has_a_word = tf.strings.regex_full_match(text, r"[^=]*\p{Lu}{2}[^=]*")  # And no formula.
         return tf.strings.regex_full_match(text, enough) & has_a_word & self._applies
 
     def in_ordinary_case(self, spans: Spans, in_capitals: tf.Tensor) -> Spans:

@@ -52,8 +52,8 @@ _PATH = "|".join(
 _FLAG = rf"\B--[a-z][\w-]*\b(?:={_REST_OF_URL})?|\B-[a-zB-HJ-Z]\b"
 _CODE = r"(?s:```.*?```)|\B``[^`\n](?:`?[^`\n])*``\B|\B`[^`\s](?:[^`\n]*[^`\s])?`\B"
 
-# These are found only to be left as text: "50%off", "$US5", "să-l", "</b>".
-_PROSE = rf"\d%[A-Za-z]{{2}}|\$[A-Z]{{1,3}}\d|\$US\b|[{_ACCENTED}][-:/$]|[<)/]/"
+# These are found only to be left as text: "50%off", "$US5", "să-l", "p.-d.g.", "</b>".
+_PROSE = rf"\d%[A-Za-z]{{2}}|\$[A-Z]{{1,3}}\d|\$US\b|[{_ACCENTED}][-:/$]|[<)/-]/|\.-"
 
 
 def split_placeholders(spans: Spans, own_patterns: Sequence[str]) -> Spans:
