@@ -34,7 +34,7 @@ PLAIN = {
 COSTLY = {
     "One term, 1,100 times": {"text": filled("dog sees "), "glossary": "dog\tHund"},
     "120 terms, over and over": {
-        "text": filled(" ".join(WORDS) + " "),
+        "text": filled(" or ".join(WORDS) + " or "),
         "glossary": "\n".join(f"{word}\t{word.title()}e" for word in WORDS),
     },
     "A term in each sentence": {

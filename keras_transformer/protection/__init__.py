@@ -1,7 +1,12 @@
 """What must survive translation: find it, stand in for it, and put it back, inside the graph."""
 
 from keras_transformer.protection import binding, capitals, stand_ins
-from keras_transformer.protection.demands import Demands, can_be_written, lacks_a_term
+from keras_transformer.protection.demands import (
+    Demands,
+    can_be_written,
+    lacks_a_term,
+    within_limits,
+)
 from keras_transformer.protection.finding import Finder, Segments
 from keras_transformer.protection.glossary import Glossary, GlossarySource, as_glossary
 from keras_transformer.protection.joining import rejoined

@@ -7,6 +7,7 @@ from keras_transformer.protection.spans import Kind, Spans
 from keras_transformer.text.tables import (
     any_in,
     earlier_equals,
+    groups_of,
     indices_of,
     keyed,
     parts_of,
@@ -15,18 +16,38 @@ from keras_transformer.text.tables import (
 )
 from keras_transformer.text.vocabulary import Vocabulary
 
-# In one sentence. Further ones are left to the model, and checked afterwards.
-MOST_DEMANDS = 64
-MOST_REPEATS = 8  # Of one term.
+# Each demand takes steps of the search. Those past a limit are left to the model, and checked.
+MOST_REPEATS = 8  # A term that a sentence has more often is demanded once.
+FEW_DEMANDS = 8  # Every sentence may have so many.
+MOST_DEMANDS = 64  # The sentences of a row that have more share these.
+_BYTES_OF_ONE = 16  # A long term counts as several.
+
+
+def within_limits(demanded: Spans, rows: tf.Tensor) -> tuple[Spans, tf.Tensor]:
+    """What the search is to enforce, and the sentences whose fields may then lose their order.
+
+    `rows` has the row of each sentence.
+    """
+    count = tf.size(demanded.text)
+    _, kinds = tf.unique(keyed(demanded.owner, demanded.text))
+    repeats = tf.math.unsorted_segment_sum(tf.ones_like(kinds), kinds, count)
+    firsts = tf.math.unsorted_segment_min(tf.range(count), kinds, count)
+    is_kept = tf.gather(repeats <= MOST_REPEATS, kinds)
+    is_kept |= tf.equal(tf.gather(firsts, kinds), tf.range(count))
+
+    weights = tf.where(is_kept, 1 + tf.strings.length(demanded.text) // _BYTES_OF_ONE, 0)
+    has_many = tf.math.unsorted_segment_sum(weights, demanded.owner, tf.size(rows)) > FEW_DEMANDS
+    shared = tf.where(tf.gather(has_many, demanded.owner), weights, 0)
+    so_far = sums_before(shared, tf.gather(rows, demanded.owner))
+    is_kept &= tf.equal(shared, 0) | (so_far < MOST_DEMANDS)
+    is_unordered = any_in(demanded.are(Kind.FIELD) & ~is_kept, demanded.owner, tf.size(rows))
+    return demanded.at(indices_of(is_kept)), is_unordered
 
 
 class Demands:
     """Made from spans whose text is demanded, and whose owners are the sentences of a search."""
 
     def __init__(self, spans: Spans, sentences: tf.Tensor, vocabulary: Vocabulary) -> None:
-        repeats, _ = earlier_equals(keyed(spans.owner, spans.text))
-        spans = spans.at(indices_of(repeats < MOST_REPEATS))
-        spans = spans.at(indices_of(places_in(spans.owner) < MOST_DEMANDS))
         self._vocabulary = vocabulary
         self.counts = tf.math.unsorted_segment_sum(
             tf.ones_like(spans.owner), spans.owner, sentences
@@ -34,7 +55,7 @@ class Demands:
         self._starts = tf.cumsum(self.counts, exclusive=True)
 
         ids = vocabulary.encode_words(spans.text)
-        owners, count = tf.cast(ids.value_rowids(), tf.int32), tf.size(spans.text)
+        owners, count = groups_of(ids.row_splits), tf.size(spans.text)
         spellings = tf.gather(vocabulary.spellings, ids.values)
         spelt = tf.strings.unsorted_segment_join(spellings, owners, count)
         places = tf.stack([owners, sums_before(tf.strings.length(spellings), owners)], axis=1)
@@ -74,7 +95,7 @@ def can_be_written(terms: tf.Tensor, *vocabularies: Vocabulary) -> tf.Tensor:
     for vocabulary in vocabularies:
         ids = vocabulary.encode_words(terms)
         is_barred = tf.gather(vocabulary.flags(vocabulary.unwritable_ids), ids.values)
-        able &= ~any_in(is_barred, ids.value_rowids(), tf.size(terms))
+        able &= ~any_in(is_barred, groups_of(ids.row_splits), tf.size(terms))
         able &= tf.equal(vocabulary.decode(ids), terms)
     return able
 
@@ -91,7 +112,7 @@ def lacks_a_term(translations: tf.Tensor, terms: Spans) -> tf.Tensor:
     places = tf.where(
         places_in(owners) < MOST_DEMANDS, tf.gather(tf.strings.length(texts), owners), 0
     )
-    term = tf.repeat(tf.range(tf.size(keys)), places)
+    term = groups_of(tf.cumsum(tf.concat([[0], places], 0)))
     sizes = tf.gather(tf.strings.length(wanted), term)
     there = parts_of(texts, tf.gather(owners, term), places_in(term), sizes)
     stands = tf.cast(tf.equal(there, tf.gather(wanted, term)), tf.int32)

@@ -20,7 +20,7 @@ from keras_transformer.text.cleaning import (
 )
 from keras_transformer.text.lines import unwrapped
 from keras_transformer.text.sentences import layout_after, split_sentences
-from keras_transformer.text.tables import ByRow, indices_of
+from keras_transformer.text.tables import ByRow, indices_of, split_at
 from keras_transformer.text.tokenizer import Tokenizer
 
 # What the sentence splitter sees in place of each kind: a word, a picture, or nothing.
@@ -133,10 +133,10 @@ class Finder:
             marked = unwrapped(marked)
         marked = tf.strings.regex_replace(marked, r"^[\t\p{Zs}]+$", "")
         if split:
-            sentences = split_sentences(marked, self._settings.abbreviations)
+            sentences, rows = split_sentences(marked, self._settings.abbreviations)
         else:
             marked = tf.strings.regex_replace(marked, markup.PARAGRAPH, "\\0\x01")
-            sentences = tf.strings.split(marked, "\x01")
+            sentences, rows, _ = split_at(marked, "\x01")
 
         # A mark that was in the text all along stays what it was.
         spans = spans.split(
@@ -145,13 +145,12 @@ class Finder:
         )
         blocks = spans.at(indices_of(spans.are(Kind.BLOCK)))
         hidden = spans.at(indices_of(~spans.are(Kind.TEXT, Kind.BLOCK)))
-        pieces, owners, is_mark = split_on(sentences.values, _A_MARK)
-        rows = tf.cast(sentences.value_rowids(), tf.int32)
+        pieces, owners, is_mark = split_on(sentences, _A_MARK)
         marks = tf.gather(rows, owners), is_mark
         texts = ByRow(hidden.text, hidden.owner).fill(pieces, *marks)
         kinds = tf.where(hidden.are(Kind.LOOKALIKE), Kind.TEXT, hidden.kind)
         kinds = ByRow(kinds, hidden.owner).fill(Kind.TEXT, *marks)
-        layout = layout_after(sentences.values)
+        layout = layout_after(sentences)
         return Spans(texts, kinds, owners), rows, layout, ByRow(blocks.text, blocks.owner)
 
     def _as_words(self, spans: Spans, count: tf.Tensor) -> tuple[Spans, tf.Tensor]:

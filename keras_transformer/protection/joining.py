@@ -15,11 +15,7 @@ def rejoined(
     translations: tf.Tensor, segments: Segments, originals: ByRow, count: tf.Tensor
 ) -> tf.Tensor:
     """Each of `count` rows, with its layout, its blocks and all that was to be copied."""
-    texts = join_sentences(
-        tf.RaggedTensor.from_value_rowids(
-            translations + segments.layout, segments.rows, count, validate=False
-        )
-    )
+    texts = join_sentences(translations + segments.layout, segments.rows, count)
     pieces, rows, is_block = split_on(texts, PARAGRAPH)
     pieces = segments.blocks.fill(pieces, rows, is_block)
     texts = tf.strings.unsorted_segment_join(pieces, rows, count)

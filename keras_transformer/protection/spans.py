@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-from keras_transformer.text.tables import anywhere_in, following, indices_of, preceding
+from keras_transformer.text.tables import anywhere_in, following, indices_of, preceding, split_at
 
 _CUT = "\x01"  # Spans hold no such control character.
 HINT = "\x04"  # RE2 cannot look around, so one pattern may leave this for the next to find.
@@ -90,13 +90,6 @@ class Spans(NamedTuple):
 def split_on(texts: tf.Tensor, pattern: str) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """All pieces, the text that each is from, and whether it is a match or lies between two."""
     return split_at(tf.strings.regex_replace(texts, pattern, rf"{_CUT}\0{_CUT}"), _CUT)
-
-
-def split_at(texts: tf.Tensor, separator: str) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """As `split_on`, for matches that stand between two separators."""
-    indices, pieces, _ = tf.raw_ops.StringSplitV2(input=texts, sep=separator)
-    parents, places = tf.unstack(tf.cast(indices, tf.int32), axis=1)
-    return pieces, parents, tf.equal(places % 2, 1)
 
 
 def kinds_by(finds: tf.Tensor, patterns: dict[str, int], otherwise: tf.Tensor) -> tf.Tensor:

@@ -29,6 +29,7 @@ _WORDS = [first + second for first in "XYZQ" for second in "123456789"]
 _NUMBERS = [first + second for first in "4567" for second in "38912"]
 NAMES = _WORDS + _NUMBERS
 _A_NAME = "[XYZQ][1-9]|[4-7][12389]"
+_LIKE_A_NAME = "(?:[XYZQ][ -]?|[xyzq])[1-9]"
 _REFERENCE = "\x03"  # On both sides of a span's number. Neither text nor model can write it.
 A_REFERENCE = rf"{_REFERENCE}\d{{1,9}}{_REFERENCE}"
 
@@ -72,8 +73,8 @@ def stand_in(spans: Spans, rows: tf.Tensor, may_copy: tf.Tensor) -> StandIns:
     shown = tf.where(as_text, spans.text, tf.where(spans.are(Kind.SPACE), " ", ""))
     shown = tf.where(is_read, shown, "")
     is_named, is_number = is_read & spans.are(*Kind.COPIED), stand_for_numbers(spans.text)
-    shown = _named(spans.owner, shown, is_named & is_number, count, _NUMBERS)
-    shown = _named(spans.owner, shown, is_named & (shown == ""), count, NAMES)
+    shown = _named(spans, shown, is_named & is_number, count, _NUMBERS)
+    shown = _named(spans, shown, is_named & (shown == ""), count, NAMES)
     is_nameless = is_named & (shown == "")
 
     whole = spans.joined(shown, count)
@@ -121,12 +122,19 @@ def put_back(
     place, numbers = tf.where(item < 0, -1, item * n + parents % n), tf.range(tf.size(pieces))
     first = tf.math.unsorted_segment_min(numbers, place, tf.size(named) * n)
     is_missing = first >= tf.size(pieces)
-    pieces = tf.tensor_scatter_nd_update(
-        tf.where(item < 0, pieces, ""),
-        first[~is_missing][:, None],
-        tf.repeat(references, n)[~is_missing],
-    )
+    is_first = tf.equal(tf.gather(tf.concat([[-1], first], 0), place + 1), numbers)
+    written = tf.where(is_first, tf.gather(tf.concat([[""], references], 0), item + 1), "")
+    pieces = tf.where(item < 0, pieces, written)
     texts = tf.reshape(tf.strings.unsorted_segment_join(pieces, parents, count * n), (count, n))
+    # A model that has read "X1" may go on to "X2", or write "x1" as well.
+    has_names = any_in(
+        tf.strings.regex_full_match(tf.gather(stand_ins.shown, named), _LIKE_A_NAME), owners, count
+    )
+    has_own = any_in(
+        spans.are(Kind.TEXT, Kind.TERM) & spans.match(f"(?i).*{_LIKE_A_NAME}.*"), spans.owner, count
+    )
+    without_strays = tf.strings.regex_replace(texts, rf" ?\b{_LIKE_A_NAME}\b", "")
+    texts = tf.where((has_names & ~has_own)[:, None], without_strays, texts)
     missing = tf.where(tf.reshape(is_missing, (-1, n)), " " + references[:, None], "")
     missing = tf.strings.unsorted_segment_join(missing, owners, count)
     texts = stand_ins.before[:, None] + texts + missing + stand_ins.after[:, None]
@@ -145,17 +153,23 @@ def resolved(texts: tf.Tensor, originals: ByRow) -> tf.Tensor:
 
 
 def _named(
-    owners: tf.Tensor, shown: tf.Tensor, wanted: tf.Tensor, count: tf.Tensor, names: list[str]
+    spans: Spans, shown: tf.Tensor, wanted: tf.Tensor, count: tf.Tensor, names: list[str]
 ) -> tf.Tensor:
-    """Gives the wanted spans the first names that their segment does not hold already."""
-    pieces, parents, is_name = split_on(
-        tf.strings.unsorted_segment_join(shown, owners, count), _A_NAME
+    """Gives the wanted spans the first names that their segment does not hold already.
+
+    Nor does a name end in the digit that follows one: a model that copies "X2 2" loses count.
+    """
+    echoes = tf.strings.regex_replace(shown, r"^ ?(\d)", r"X\1 Y\1 Z\1 Q\1 \0")
+    held = spans.joined(tf.where(spans.follow(wanted), echoes, shown), count)
+    pieces, parents, is_name = split_on(held, _A_NAME)
+    found, places = indices_of(is_name), indices_of(wanted)
+    taken = any_in(
+        tf.equal(tf.gather(pieces, found)[:, None], names), tf.gather(parents, found), count
     )
-    taken = any_in(tf.equal(pieces[is_name][:, None], names), parents[is_name], count)
-    owners = owners[wanted]
+    owners = tf.gather(spans.owner, places)
     free_so_far = tf.cumsum(tf.cast(~tf.gather(taken, owners), tf.int32), axis=1)
     choice = tf.math.count_nonzero(free_so_far <= places_in(owners)[:, None], 1)
-    return tf.tensor_scatter_nd_update(shown, tf.where(wanted), tf.gather([*names, ""], choice))
+    return tf.tensor_scatter_nd_update(shown, places[:, None], tf.gather([*names, ""], choice))
 
 
 def _singly_spaced(shown: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:

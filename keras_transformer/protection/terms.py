@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import tensorflow as tf
 
 from keras_transformer.protection.plurals import endings_for, plurals_of
-from keras_transformer.protection.spans import HINT, Kind, Spans, split_at, split_on
+from keras_transformer.protection.spans import HINT, Kind, Spans, split_on
 from keras_transformer.text.characters import IN_A_WORD
 from keras_transformer.text.cleaning import (
     as_strings,
@@ -26,6 +26,7 @@ from keras_transformer.text.tables import (
     keyed,
     parts_of,
     places_in,
+    split_at,
     sums_before,
 )
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_transformer.text.characters import CLOSERS, COMMAS, INVISIBLE, STOPS
 from keras_transformer.text.cleaning import LINE_BREAKS
-from keras_transformer.text.tables import anywhere_in, following, preceding
+from keras_transformer.text.tables import anywhere_in, following, preceding, split_at
 
 _LONG = 50  # Characters. Few lines of verse, of a list or of an address have as many.
 
@@ -29,8 +29,7 @@ _LEADING_WORDS = (
 
 def unwrapped(text: tf.Tensor) -> tf.Tensor:
     """Each row of clean text, with a space for each line break that stands within a sentence."""
-    indices, lines, _ = tf.raw_ops.StringSplitV2(input=text, sep="\n")
-    rows = tf.cast(indices[:, 0], tf.int32)
+    lines, rows, _ = split_at(text, "\n")
     has_next = following(tf.ones_like(rows, tf.bool), rows)
     is_wrapped = _is_wrapped(tf.strings.regex_replace(lines, "\r$", ""), rows)
 

@@ -28,6 +28,7 @@ from keras_transformer.text.characters import (
     WIDE_STOPS,
 )
 from keras_transformer.text.cleaning import LINE_BREAKS
+from keras_transformer.text.tables import split_at
 
 _MARK, _CUT = "\x01", "\x02"  # A possible end and a final one. Clean text holds neither.
 
@@ -136,8 +137,8 @@ _QUOTATION = "|".join(
 _SENTENCE = f"(?:[{HAN_AND_KANA}](?:{_QUOTATION}){_MARK}*|{_QUOTATION}|[^{_MARK}])*{_MARK}*"
 
 
-def split_sentences(text: tf.Tensor, abbreviations: Sequence[str]) -> tf.RaggedTensor:
-    """Each row of clean text as pieces that end after a sentence or after layout."""
+def split_sentences(text: tf.Tensor, abbreviations: Sequence[str]) -> tuple[tf.Tensor, tf.Tensor]:
+    """Clean text as pieces that end after a sentence or after layout, and the row of each."""
     text = _marked(text, _ENDS)
     for before, after in (*_after_abbreviations(abbreviations), *_NOT_ENDS):
         text = tf.strings.regex_replace(text, f"({before}){_MARK}+({after})", r"\1\2")
@@ -145,7 +146,7 @@ def split_sentences(text: tf.Tensor, abbreviations: Sequence[str]) -> tf.RaggedT
     text = _with_narrow_columns_marked(_marked(text, _ENDS_AFTER_ALL))
     text = tf.strings.regex_replace(text, _SENTENCE, rf"\0{_CUT}")
     text = tf.strings.regex_replace(text, f"{_MARK}|{_CUT}$", "")
-    return tf.strings.split(text, _CUT)
+    return split_at(text, _CUT)[:2]
 
 
 def layout_after(pieces: tf.Tensor) -> tf.Tensor:
@@ -153,9 +154,9 @@ def layout_after(pieces: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(pieces, f"(?s)^.*[^{SPACES}{LINE_BREAKS}]", "")
 
 
-def join_sentences(sentences: tf.RaggedTensor) -> tf.Tensor:
+def join_sentences(sentences: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     """Each row joined by single spaces, but none beside layout or after a CJK stop."""
-    text = tf.strings.reduce_join(sentences, axis=1, separator=_MARK)
+    text = tf.strings.unsorted_segment_join(sentences, rows, count, separator=_MARK)
     unspaced = f"^|[{SPACES}{LINE_BREAKS}]|[{WIDE_STOPS}{WIDE_DOTS}]{_WIDE_TAIL}"
     text = tf.strings.regex_replace(text, f"({unspaced}){_MARK}+", r"\1")
     text = tf.strings.regex_replace(text, rf"{_MARK}+($|[{SPACES}{LINE_BREAKS}])", r"\1")
@@ -170,10 +171,10 @@ def _marked(text: tf.Tensor, rules: Sequence[tuple[str, str]]) -> tf.Tensor:
 
 def _with_narrow_columns_marked(text: tf.Tensor) -> tf.Tensor:
     cut = tf.strings.regex_replace(text, _WITH_NARROW_GAPS, rf"{_CUT}\0{_CUT}")
-    indices, pieces, _ = tf.raw_ops.StringSplitV2(input=cut, sep=_CUT)
-    are_columns = tf.equal(indices[:, 1] % 2, 1) & tf.strings.regex_full_match(pieces, _ARE_COLUMNS)
+    pieces, rows, has_gaps = split_at(cut, _CUT)
+    are_columns = has_gaps & tf.strings.regex_full_match(pieces, _ARE_COLUMNS)
     pieces = tf.where(are_columns, tf.strings.regex_replace(pieces, "  +", rf"\0{_MARK}"), pieces)
-    return tf.strings.unsorted_segment_join(pieces, indices[:, 0], tf.size(text))
+    return tf.strings.unsorted_segment_join(pieces, rows, tf.size(text))
 
 
 def _after_abbreviations(abbreviations: Sequence[str]) -> list[tuple[str, str]]:

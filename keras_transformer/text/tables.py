@@ -61,6 +61,19 @@ def earlier_equals(keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.gather(counts, back), tf.gather(previous, back)
 
 
+def groups_of(splits: tf.Tensor) -> tf.Tensor:
+    """For row splits, each member's group. TensorFlow's own way takes ten times the ops."""
+    splits = tf.cast(splits, tf.int32)
+    return tf.searchsorted(splits, tf.range(splits[-1]), side="right") - 1
+
+
+def split_at(texts: tf.Tensor, separator: str) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """All pieces, the text that each is from, and whether it is a second, a fourth and so on."""
+    indices, pieces, _ = tf.raw_ops.StringSplitV2(input=texts, sep=separator)
+    parents, places = tf.unstack(tf.cast(indices, tf.int32), axis=1)
+    return pieces, parents, tf.equal(places % 2, 1)
+
+
 def places_in(groups: tf.Tensor) -> tf.Tensor:
     """For sorted group numbers, each member's place in its group."""
     return tf.range(tf.size(groups)) - tf.searchsorted(groups, groups)

@@ -19,10 +19,11 @@ from keras_transformer.protection import (
     lacks_a_term,
     stand_ins,
     with_tags,
+    within_limits,
 )
 from keras_transformer.text.cutting import cut_to_limit
 from keras_transformer.text.sentences import join_sentences
-from keras_transformer.text.tables import ByRow, any_in, indices_of
+from keras_transformer.text.tables import ByRow, any_in, groups_of, indices_of
 from keras_transformer.translator.searching import Search
 
 
@@ -58,6 +59,7 @@ class Steps:
         self._with_tags = traced_once(self._place_tags)
         self._with_capitals = traced_once(capitals.with_capitals)
         self._sorted_terms = traced_once(self._with_unwritable_terms_copied)
+        self._within_limits = traced_once(within_limits)
         self._lacks_a_term = traced_once(lacks_a_term)
 
     def best(self, segments: Segments, has_terms: bool, is_markup: bool) -> Results:
@@ -70,15 +72,15 @@ class Steps:
         )
         parts = self._parts(spans, standing, segments.language_tags)
         no_prefix = emptied(parts.ids, tf.ones_like(parts.segments, tf.bool))
+        rows = tf.gather(segments.rows, parts.segments)
         demanded = _demanded(spans._replace(owner=parts.of_spans), standing)
-        found = self._translations(parts.ids, no_prefix, demanded, tf.constant(1))
+        enforced, is_unordered = self._within_limits(demanded, rows)
+        found = self._translations(parts.ids, no_prefix, enforced, tf.constant(1))
         texts, scores, unfinished = (result[:, 0] for result in found)
 
-        unmet = self._unmet(texts, demanded, has_terms)
+        unmet = self._unmet(texts, demanded, has_terms) | is_unordered
         texts, unplaced = self._with_tags(texts, spans, standing, parts)
-        texts = join_sentences(
-            tf.RaggedTensor.from_value_rowids(texts, parts.segments, count, validate=False)
-        )
+        texts = join_sentences(texts, parts.segments, count)
         texts, lacking = self._put_back(texts[:, None], spans, standing)
         texts = self._with_capitals(texts[:, 0], segments.in_capitals)
         if is_markup:
@@ -117,13 +119,14 @@ class Steps:
         source, prefix = emptied(source, refused), emptied(prefix, refused)
 
         demanded = _demanded(spans, standing)
-        found = self._translations(source, prefix, demanded, n_best)
+        enforced, is_unordered = self._within_limits(demanded, segments.rows)
+        found = self._translations(source, prefix, enforced, n_best)
         texts, scores, unfinished = (result[:, :n_best] for result in found)
         # With a blank source there is no search, and nothing to add to the prefix.
         texts = tf.where(
             row_lengths(source)[:, None] > 0, texts, self._target.decode(prefix)[:, None]
         )
-        unmet = self._unmet(texts[:, 0], demanded, has_terms)
+        unmet = self._unmet(texts[:, 0], demanded, has_terms) | is_unordered
         texts, lacking = self._put_back(texts, spans, standing)
         # A prefix with small letters sets the case.
         is_small = prefixes.are(Kind.TEXT) & prefixes.match(r"(?s).*\p{Ll}.*")
@@ -162,11 +165,11 @@ class Steps:
         ids, _, ends = self._source.encode_with_offsets(standing.text)
         limit = self._search.max_source_tokens - bool(self._source.tag_ids)
         parts, splits = cut_to_limit(ids, limit, self._source)
-        segments = tf.repeat(tf.range(tf.size(language_tags)), splits[1:] - splits[:-1])
+        segments = groups_of(splits)
 
         owners = tf.cast(spans.owner, tf.int64)
         token = tf.searchsorted(
-            ids.value_rowids() * 2**32 + tf.cast(ends, tf.int64),
+            tf.cast(groups_of(ids.row_splits), tf.int64) * 2**32 + tf.cast(ends, tf.int64),
             owners * 2**32 + tf.cast(standing.starts, tf.int64),
             side="right",
             out_type=tf.int64,

@@ -63,7 +63,7 @@ CHOICES = {
     "We saw {n,plural,offset:1 =0{nobody} other{{name} and # more}} there.": (
         "We saw‖nobody‖⟦{name}⟧ and ⟦#⟧ more‖there."
     ),
-    "{who, select,\n  male {He has {n, plural, one {a pig} other {pigs for {x}}}}\n  other {No.}\n}": (
+    "{who, select,\n  m {He has {n, plural, one {a pig} other {pigs for {x}}}}\n other {No.}\n}": (
         "He has‖a pig‖pigs for ⟦{x}⟧‖No."
     ),
     "{n, selectordinal, one {#st try} other {}}": "⟦#st⟧ try",

@@ -50,7 +50,9 @@ def test_terms_cannot_multiply_the_length_of_a_row(echo):
 
 
 def test_a_long_chain_of_overlapping_terms_is_given_up_and_said(echo):
-    long, short = echo.translate_with_scores(["pig " * 60, "pig " * 5 + "pig"], glossary={"pig pig": "Sau"})
+    long, short = echo.translate_with_scores(
+        ["pig " * 60, "pig " * 5 + "pig"], glossary={"pig pig": "Sau"}
+    )
     assert (long.text.split().count("pig"), long.status) == (28, "unmet")
     assert (short.text, short.status) == ("Sau Sau Sau", "ok")
 

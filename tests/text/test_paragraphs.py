@@ -1,5 +1,6 @@
 """Splitting text into sentences, cutting long ones, and joining the translations."""
 
+import numpy as np
 import pytest
 import regex
 import tensorflow as tf
@@ -16,8 +17,8 @@ EVERY_CHARACTER = "".join(map(chr, range(0x110000)))
 
 
 def split(text, abbreviations=ABBREVIATIONS):
-    pieces = split_sentences(clean(as_strings([text])), abbreviations)
-    return [piece.decode() for piece in pieces.values.numpy()]
+    pieces, _ = split_sentences(clean(as_strings([text])), abbreviations)
+    return [piece.decode() for piece in pieces.numpy()]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ def having(properties):
 
 def unsplit(texts):
     """Those that are not cut into exactly two pieces."""
-    counts = split_sentences(clean(as_strings(texts)), ()).row_lengths().numpy()
+    counts = np.bincount(split_sentences(clean(as_strings(texts)), ())[1])
     return [text for text, count in zip(texts, counts, strict=True) if count != 2]
 
 
@@ -139,12 +140,13 @@ def test_splitting_loses_nothing(text):
         (["\n", "A.", "\n\n", "B.\r\n", "C."], "\nA.\n\nB.\r\nC."),
         (["狗。", "「猫！」", "鸟。"], "狗。「猫！」鸟。"),
         (["雨だ．", "《好？》", "风。[1]", "End."], "雨だ．《好？》风。[1]End."),
+        (["  ", "A\t", "B.   ", "C."], "  A\tB.   C."),
         ([], ""),
     ],
 )
 def test_sentences_are_joined_by_a_space_only_where_one_belongs(sentences, joined):
-    rows = tf.RaggedTensor.from_row_lengths(as_strings(sentences), [len(sentences)])
-    assert join_sentences(rows)[0].numpy().decode() == joined
+    rows = tf.zeros(len(sentences), tf.int32)
+    assert join_sentences(as_strings(sentences), rows, 1)[0].numpy().decode() == joined
 
 
 @pytest.mark.parametrize("limit", [8, 13])
