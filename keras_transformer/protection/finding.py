@@ -63,10 +63,17 @@ class Options(Protocol):
 
 class Finder:
     def __init__(
-        self, tokenizer: Tokenizer, settings: Options, glossary: Mapping[str, str]
+        self,
+        tokenizer: Tokenizer,
+        settings: Options,
+        glossary: Mapping[str, str],
+        source_lang: str | None = None,
     ) -> None:
+        """Terms match their English plurals, unless `source_lang` is another language."""
+        is_english = (source_lang or "en").lower().startswith("en")
+        self.own_terms = traced_once(lambda lines: Terms.for_each_row(lines, is_english))
         self._tokenizer, self._settings = tokenizer, settings
-        self._glossary = Terms.for_every_row(glossary) if glossary else None
+        self._glossary = Terms.for_every_row(glossary, is_english) if glossary else None
         self._capitals = Capitals(tokenizer.source)
         self._placeholders = traced_once(self._split_placeholders)
         self._markup = traced_once(self._split_markup)

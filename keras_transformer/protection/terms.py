@@ -47,15 +47,15 @@ class Terms(NamedTuple):
     most_units: tf.Tensor
 
     @classmethod
-    def for_every_row(cls, glossary: Mapping[str, str]) -> Self:
+    def for_every_row(cls, glossary: Mapping[str, str], is_english: bool) -> Self:
         with tf.init_scope():
             sources, targets = (
                 tidied(as_strings(list(side))) for side in (glossary, glossary.values())
             )
-            return cls._of(tf.fill([len(glossary)], _EVERY_ROW), sources, targets)
+            return cls._of(tf.fill([len(glossary)], _EVERY_ROW), sources, targets, is_english)
 
     @classmethod
-    def for_each_row(cls, glossaries: tf.Tensor) -> tuple[Self, tf.Tensor]:
+    def for_each_row(cls, glossaries: tf.Tensor, is_english: bool) -> tuple[Self, tf.Tensor]:
         """From lines of source, tab, target. Also tells the rows with a line that is not used."""
         too_long = tf.strings.length(glossaries) > MOST_BYTES_FOR_A_ROW
         text = valid_utf8(tf.where(too_long, "", glossaries))
@@ -69,14 +69,17 @@ class Terms(NamedTuple):
         )
         is_sound = tf.strings.regex_full_match(lines, "[^\t]+\t+[^\t]+") & fits(sources, targets)
         sound = indices_of(is_sound)
-        terms = cls._of(*(tf.gather(column, sound) for column in (rows, sources, targets)))
+        sound_rows, *sides = (tf.gather(column, sound) for column in (rows, sources, targets))
+        terms = cls._of(sound_rows, sides[0], sides[1], is_english)
         is_used = is_sound & tf.equal(terms.table.get(_key(rows, sources), ""), targets)
         return terms, too_long | any_in(~is_used & (lines != ""), rows, tf.size(glossaries))
 
     @classmethod
-    def _of(cls, rows: tf.Tensor, sources: tf.Tensor, targets: tf.Tensor) -> Self:
+    def _of(cls, rows: tf.Tensor, sources: tf.Tensor, targets: tf.Tensor, is_english: bool) -> Self:
         """Plurals come last, so that one which is a term of its own wins."""
         most = tf.reduce_max(tf.concat([[1], _count_units(sources)], 0))
+        if not is_english:
+            return cls(Table.of(_key(rows, sources), targets), most)
         forms = tf.concat([sources[None], plurals_of(sources)], 0)
         plural = targets + HINT + endings_for(sources, targets)
         # A term that is not translated keeps its own plural.

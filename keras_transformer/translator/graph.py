@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_transformer.engine import emptied, row_lengths, traced_once
-from keras_transformer.protection import Finder, Terms, rejoined, stand_ins
+from keras_transformer.protection import Finder, rejoined, stand_ins
 from keras_transformer.text.cleaning import admitted, plain_spaces
 from keras_transformer.text.tables import any_in
 from keras_transformer.translator.searching import NO_SCORE, Search
@@ -69,7 +69,6 @@ class TranslationGraph:
             traced_once(stand_ins.resolved),
         )
         self._rejoined = traced_once(rejoined)
-        self._own_terms = traced_once(Terms.for_each_row)
         self._admit_pair = traced_once(self._admit_both)
         modes = itertools.starmap(Mode, itertools.product((False, True), repeat=3))
         self.translations = {
@@ -105,7 +104,7 @@ class TranslationGraph:
         terms, faults = None, {}
         if glossary is not None:
             text, glossary = _of_one_size(text, glossary)
-            terms, faults["bad_glossary"] = self._own_terms(glossary)
+            terms, faults["bad_glossary"] = self._finder.own_terms(glossary)
         text, refused = admitted(text, self._settings.max_characters)
         split, is_markup = mode.split and self._settings.split_sentences, mode.markup
         segments = self._segments(text, split, is_markup, terms)

@@ -1,7 +1,6 @@
 import pytest
-import tensorflow as tf
 
-from keras_transformer.protection import Finder, Kind, Terms
+from keras_transformer.protection import Finder, Kind
 from keras_transformer.text.cleaning import as_strings
 from tests.parrot import parrot
 
@@ -23,10 +22,9 @@ def echo(tokenizer):
 def found(echo):
     """A text as it is taken apart: ⟦copied⟧, ⟨placed⟩ and «demanded», with ‖ between segments."""
     finder = Finder(echo.tokenizer, echo.settings, {})
-    own_terms = tf.function(Terms.for_each_row, autograph=False)
 
     def find(text, *, markup=False, glossary=None):
-        terms = glossary and own_terms(as_strings([glossary]))[0]
+        terms = glossary and finder.own_terms(as_strings([glossary]))[0]
         segments = finder.segments(as_strings([text]), True, markup, terms)
         shown = [""] * len(segments.rows)
         for span, kind, owner in zip(*(column.numpy() for column in segments.spans), strict=True):

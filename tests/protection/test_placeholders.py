@@ -3,10 +3,12 @@
 import re
 
 import pytest
+import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.protection import Finder, Kind
+from keras_transformer.protection import Finder, Kind, Spans, stand_ins
 from keras_transformer.text.cleaning import as_strings
+from keras_transformer.text.tables import ByRow
 
 MARKED = [
     "You used ⟦{used, number, percent}⟧ since ⟦{start, time, short}⟧.",
@@ -79,6 +81,33 @@ def test_a_plural_or_select_keeps_its_syntax_and_each_branch_is_read(found, echo
 def test_an_apostrophe_does_not_quote_the_syntax_of_a_choice(echo):
     texts = ["{n, plural, other {# amis d'{name}}}", "amis d'{name}"]
     assert echo.translate(texts) == [texts[0].replace("'", "’"), texts[1]]
+
+
+def standing_for(marked):
+    pieces = re.split("[⟦⟧]", marked)
+    kinds = [Kind.PLACEHOLDER * (place % 2) for place in range(len(pieces))]
+    spans = Spans(as_strings(pieces), tf.constant(kinds), tf.zeros(len(pieces), tf.int32))
+    return spans, stand_ins.stand_in(spans, tf.constant([0]), tf.constant([True]))
+
+
+def test_no_stand_in_ends_in_the_digit_that_follows_one():
+    _, standing = standing_for("If x ⟦<⟧ 5 and y ⟦≥⟧ 2, it is ⟦~⟧3.")
+    assert standing.text.numpy().tolist() == [b"If x X1 5 and y X4 2, it is X63."]
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [
+        ("Ask ⟦%s⟧ now", "Frag X1 X1 jetzt", "Frag %s jetzt"),
+        ("Ask ⟦%s⟧ now", "Frag x1 X 1 X1 X2 jetzt", "Frag %s jetzt"),
+        ("Ask ⟦%s⟧ in Q3", "Frag X1 in Q3", "Frag %s in Q3"),
+        ("The third quarter", "Q3", "Q3"),
+    ],
+)
+def test_no_stand_in_leaks_or_doubles(source, written, expected):
+    spans, standing = standing_for(source)
+    texts, _ = stand_ins.put_back(tf.constant([[written]]), spans, standing)
+    assert stand_ins.resolved(texts, ByRow(spans.text, spans.owner))[0, 0] == expected
 
 
 def test_with_placeholders_off_the_model_reads_them_all(tokenizer):

@@ -1,4 +1,8 @@
-"""Placeholders, terms and markup survive, in an export of a model that has seen none of them."""
+"""Placeholders, terms and markup survive.
+
+`served` is an export of a model that has seen none of them, and is asked only for what must hold
+whatever a model writes. `echo` writes what it reads, so its answers are known in full.
+"""
 
 import random
 import re
@@ -38,12 +42,13 @@ def shape_of(text):
     return shape(ElementTree.fromstring(f"<root>{text}</root>"))
 
 
-def test_each_placeholder_comes_out_as_often_as_it_went_in(served):
+def test_each_placeholder_comes_out_as_often_as_it_went_in(served, echo):
     texts = [f"The king {kept[0]} greets the {' '.join(kept[1:])} pig." for kept in KEPT]
     for kept, result in zip(KEPT, served.translate_with_scores(texts), strict=True):
         copied = kept[1:] if kept[0] in ("X1", "43") else kept  # Those two are stand-ins' names.
         assert [result.text.count(k) for k in copied] == [kept.count(k) for k in copied], result
-        assert result.status == "ok"
+    results = echo.translate_with_scores(texts)
+    assert [(r.text, r.status) for r in results] == [(" ".join(t.split()), "ok") for t in texts]
 
 
 def test_unnumbered_fields_keep_their_order(served, pairs):
@@ -67,16 +72,15 @@ def test_what_needs_no_model_is_copied_and_pictures_stay_at_the_edges(served):
 
 def test_a_row_with_nothing_to_protect_is_translated_as_without(served, translator, pairs):
     texts = [*(source for source, _ in pairs[-8:]), "The 50% of 20%off pigs “sleep” — or not…"]
-    expected = translator.with_settings(placeholders=False).translate([*texts, "The %s greets 🎉."])
-    assert "%s" not in expected.pop()
+    expected = translator.with_settings(placeholders=False).translate(texts)
     assert served.translate([*texts, "The %s greets {a} and {b}."])[:-1] == expected
     assert served.translate(texts, glossary={"zebra": "Zebra"}) == expected
     assert served.translate(texts, markup=True) == expected
 
 
-def test_more_placeholders_than_names_are_kept_and_said(served):
+def test_more_placeholders_than_names_are_kept_and_said(echo):
     fields = [f"{{f{number}}}" for number in range(70)]
-    [result] = served.translate_with_scores([f"The king greets {' '.join(fields)}"])
+    [result] = echo.translate_with_scores([f"The king greets {' '.join(fields)}"])
     assert (sorted(re.findall(r"\{f\d+\}", result.text)), result.status) == (
         sorted(fields),
         "unmet",
@@ -109,24 +113,24 @@ def test_a_pattern_that_cannot_work_is_refused(pattern):
         ("C++", "Плюс"),
     ],
 )
-def test_terms_match_whole_words_and_the_longest_first(served, text, expected):
+def test_terms_match_whole_words_and_the_longest_first(echo, text, expected):
     glossary = {
         **{"pig": "Sau", "Apple": "Apple Inc", "guinea pig": "Meerschwein", "guinea": "Guinea"},
         **{"pig farm hand": "Knecht", "o'clock": "Uhr", "狗": "Hund", "C++": "Плюс"},
     }
-    assert served.translate([text], glossary=glossary) == [expected]
+    assert echo.translate([text], glossary=glossary) == [expected]
 
 
-def test_terms_stand_in_sentences_and_only_where_they_match(served):
-    glossary = {"pig": "Borstentier", "king": "king", "Cow": "Rind", "greet": "winken"}
-    # Plain sentences: among stand-ins, the small model easily rambles on to the length limit.
-    with_terms = "The king greets the cow. The cow thanks the pig. The pig greets the %s."
-    texts = [with_terms, "The cow greets the bird."]
-    first, second = served.translate_with_scores(texts, glossary=glossary)
-    assert (first.text.lower().count("borstentier"), first.status) == (2, "ok")
-    assert "king" in first.text.lower()
-    assert "%s" in first.text
-    assert second.text == served.translate(texts[1:])[0]
+def test_terms_stand_in_sentences_and_only_where_they_match(echo):
+    glossary = {"pig": "Borstentier", "king": "king", "Cow": "Rind", "gree": "winken"}
+    text = "The king greets the cow. The cow thanks the pig. The pig greets the %s."
+    [result] = echo.translate_with_scores([text], glossary=glossary)
+    assert (result.text, result.status) == (text.replace("pig", "Borstentier"), "ok")
+
+
+def test_a_model_is_made_to_write_a_term_that_it_has_never_seen(served):
+    [result] = served.translate_with_scores([SENTENCE], glossary={"pig": "Borstentier"})
+    assert "borstentier" in result.text.lower()
 
 
 def test_each_row_has_its_own_glossary_and_a_bad_one_fails_nothing(exported):
@@ -164,7 +168,7 @@ def test_a_title_and_an_untranslated_term_are_left_out_with_a_warning(tmp_path, 
     assert "2 in all. The first is line 1." in caplog.text
 
 
-def test_tags_come_back_once_and_nested_as_they_were(served, pairs):
+def test_tags_come_back_once_and_nested_as_they_were(served, echo, pairs):
     chance, texts = random.Random(0), []
 
     def tagged(words, depth):
@@ -182,7 +186,8 @@ def test_tags_come_back_once_and_nested_as_they_were(served, pairs):
         assert tags_of(result.text) == tags_of(text)
         assert shape_of(result.text) == shape_of(text)
         assert re.sub(r'<(?:"[^"]*"|[^<>])*>', "", result.text) == bare
-    assert sum(result.status == "ok" for result in results) > 50
+    echoed = echo.translate_with_scores(texts, markup=True)
+    assert [(result.text, result.status) for result in echoed] == [(text, "ok") for text in texts]
 
 
 def test_blocks_end_sentences_and_keep_their_layout(served):
@@ -205,55 +210,23 @@ def test_blocks_end_sentences_and_keep_their_layout(served):
         *("&lt;", "&amp;", "&quot;", "&nbsp;", "&#169;"),
     ],
 )
-def test_what_is_not_for_translation_is_copied(served, kept):
-    [text] = served.translate(
+def test_what_is_not_for_translation_is_copied(echo, kept):
+    [text] = echo.translate(
         [f"The king {kept} greets the pig."], markup=True, glossary={"pig": "S<u"}
     )
-    assert text.count(kept) == 1 + (kept == "&lt;")
-    assert "S&lt;u" in text
+    expected = f"The king {kept} greets the S&lt;u."
+    if kept == "&nbsp;":
+        expected = expected.replace(" &nbsp; ", kept)
+    assert text == expected
 
 
 def test_no_content_fails_a_request_or_loses_a_tag(served):
     parts = [
-        "<b>",
-        "</b>",
-        "<i>",
-        "</i>",
-        "<p>",
-        "</p>",
-        "<br>",
-        "<code>",
-        "</code>",
-        "<x/>",
-        "&nbsp;",
-    ]
-    parts += [
-        "The king",
-        "pig",
-        ".",
-        " ",
-        " ",
-        "\n",
-        "%s",
-        "🎉",
-        "&",
-        "X1",
-        "e\u0301",
-        "\u0301",
-        "\x03",
-    ]
-    parts += [
-        "\ua66e",
-        "\ufffc",
-        "\u2063",
-        "\u2029",
-        "&#x0;",
-        "&eacute;",
-        "。",
-        "\xa0",
-        "\t",
-        "{",
-        "\ud800",
+        *("<b>", "</b>", "<i>", "</i>", "<p>", "</p>", "<br>", "<code>", "</code>", "<x/>"),
+        *("&nbsp;", "<sup>", "</sup>", "<1>", "</1>", "The king", "pig", "THE OLD KING", ".", " "),
+        *(" ", "\n", "%s", "🎉", "&", "X1", "e\u0301", "\u0301", "\x03", "\x04", "\x0e", "\x1b"),
+        *("\ua66e", "\ufffc", "\u2063", "\u2029", "&#x0;", "&eacute;", "。", "\xa0", "\xad", "\t"),
+        *("{", "}", "{n, plural, one {", "#", "[", "](a)", "`", "\x1b[1m", "pigs", "\ud800"),
     ]
     chance = random.Random(0)
     texts = ["".join(chance.choices(parts, k=chance.randrange(14))) for _ in range(300)]
@@ -261,7 +234,7 @@ def test_no_content_fails_a_request_or_loses_a_tag(served):
     glossary = {"pig": "Sau"}
     together = served.translate_with_scores(texts, markup=True, glossary=glossary)
     for text, result in zip(texts, together, strict=True):
-        for kept in (*parts[:11], "%s", "🎉"):
+        for kept in (*parts[:15], "%s", "🎉"):
             assert result.text.count(kept) == text.count(kept), (text, result)
     alone = [
         served.translate_with_scores([t], markup=True, glossary=glossary)[0] for t in texts[:30]

@@ -29,6 +29,13 @@ def request_of(row, chance):
     parts = [
         *("the king", "the pig", "the cow.", "43", "X1", f"{{count{row}}}", f"%(name{row})s", "%d"),
         *(f'<a href="{row}">the bird</a>', f"<b id='{row}'>{{total{row}}}</b>", f"<p id='{row}'>"),
+        *(
+            "THE OLD KING",
+            "\t",
+            "\n",
+            f"[the pigs]({row})",
+            f"{{n{row}, plural, other {{# cows}}}}",
+        ),
     ]
     text = " ".join(chance.choices(parts, k=chance.randrange(5)))
     prefix = text.partition(" ")[0]

@@ -3,7 +3,15 @@
 import pytest
 import tensorflow as tf
 
-from keras_transformer.protection import Glossary, Kind, Spans, Terms, lacks_a_term
+from keras_transformer.protection import (
+    Finder,
+    Glossary,
+    Kind,
+    Spans,
+    Terms,
+    lacks_a_term,
+    within_limits,
+)
 
 PLURALS = {
     **{"folder": "folders", "box": "boxes", "policy": "policies", "key": "keys", "PC": "PCs"},
@@ -38,6 +46,13 @@ def test_the_model_reads_a_plural_and_must_write_the_term(found, glossary, text,
     assert found(text, glossary=glossary) == read
 
 
+@pytest.mark.parametrize(("language", "matches"), [("en-GB", True), ("de", False)])
+def test_only_english_terms_have_plurals(echo, language, matches):
+    finder = Finder(echo.tokenizer, echo.settings, {}, language)
+    terms, _ = finder.own_terms(tf.constant(["Ei\tegg"]))
+    assert (terms.table.get(tf.constant(["0\tEis"]), "") != "") == matches
+
+
 def test_a_soft_hyphen_holds_back_no_term(echo):
     assert echo.translate(["fol\xadder"], glossary={"folder": "Mappe"}) == ["Mappe"]
 
@@ -57,6 +72,21 @@ def test_a_long_chain_of_overlapping_terms_is_given_up_and_said(echo):
     assert (short.text, short.status) == ("Sau Sau Sau", "ok")
 
 
+def test_a_row_can_make_the_search_enforce_only_so_much():
+    """The third sentence is of another row, and the fourth has few demands."""
+    names = [f"{number}" for number in range(40)]
+    sentences = [names, names, names, ["Sau"] * 9 + ["Kuh"] * 2]
+    owners = [owner for owner, texts in enumerate(sentences) for _ in texts]
+    demanded = Spans(
+        tf.concat(sentences, 0),
+        tf.constant([Kind.FIELD] * 120 + [Kind.TERM] * 11),
+        tf.constant(owners),
+    )
+    enforced, is_unordered = within_limits(demanded, tf.constant([0, 0, 1, 1]))
+    assert tf.math.bincount(enforced.owner).numpy().tolist() == [40, 24, 40, 3]
+    assert is_unordered.numpy().tolist() == [False, True, False, False]
+
+
 def test_repeats_that_the_search_does_not_demand_are_counted():
     terms = Spans(
         tf.constant(["Sau"] * 4 + ["Kuh"]), tf.fill([5], Kind.TERM), tf.constant([0, 0, 1, 1, 2])
@@ -66,6 +96,8 @@ def test_repeats_that_the_search_does_not_demand_are_counted():
 
 
 def test_blank_and_useless_lines_of_a_glossary_hide_no_term():
-    terms, is_bad = Terms.for_each_row(tf.constant(["\n" * 99_999, "a\n" * 40_000 + "pig\tSau"]))
+    terms, is_bad = Terms.for_each_row(
+        tf.constant(["\n" * 99_999, "a\n" * 40_000 + "pig\tSau"]), True
+    )
     assert is_bad.numpy().tolist() == [False, True]
     assert b"Sau" in terms.table.values.numpy()
