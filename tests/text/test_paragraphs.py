@@ -188,6 +188,8 @@ def test_every_part_of_a_cut_sentence_is_translated_and_counts_for_the_status(tr
     part = "the dog can see the cat"  # Its German has more tokens, so it meets the limit.
     limit = len(translator.tokenizer.encode(part))
     limited = translator.with_settings(max_tokens=limit, extra_length=0)
-    one, three, paragraph = limited.translate_with_scores([part, f"{part} " * 3, f"\n{part}\n"])
+    one, three, paragraph = limited.translate_with_scores(
+        [part, " ".join([part] * 3), f"\n{part}\n"]
+    )
     assert three == (" ".join([one.text] * 3), pytest.approx(3 * one.score, abs=1e-4), "unfinished")
     assert paragraph.status == "unfinished"
