@@ -68,6 +68,8 @@ class Capitals:
         texts = tf.strings.unsorted_segment_join(
             shift + pieces + unshift, parents, tf.size(is_text)
         )
+        country = tf.strings.regex_replace(texts, r"\b([Tt]he) us\b", r"\1 US")
+        texts = tf.where(tf.equal(texts, spans.text), texts, country)
         return spans._replace(text=tf.where(is_text & self._applies, texts, spans.text)).split(
             f"[{SHIFT}{UNSHIFT}]",
             lambda finds: tf.where(finds == SHIFT, Kind.OPENING, Kind.CLOSING),
@@ -119,4 +121,5 @@ def _usual_forms(vocabulary: Vocabulary) -> dict[str, str]:
     """From each word of the vocabulary in capitals to its usual form. Common pieces come first."""
     words = [(piece[1:], rank) for rank, piece in enumerate(vocabulary.pieces) if piece[:1] == "▁"]
     words.sort(key=lambda word: word[1] * (1 if word[0].islower() else _RARER), reverse=True)
-    return {w.upper(): w for w, _ in words if w.isalpha() and w.upper() != w.lower()}
+    forms = {w.upper(): w for w, _ in words if w.isalpha() and w.upper() != w.lower()}
+    return forms | {"A": "a"}  # A vocabulary may spell this word in two pieces.

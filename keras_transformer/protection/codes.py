@@ -14,9 +14,9 @@ _LINK_START, _LINK_END = r"(?:\[!|!)?\[", rf"(?:{_TARGET})+|\]\[[A-Za-z][\w-]*\]
 _ESCAPE = (
     r"(?:\x1b|\\(?:e|033|x1[bB]|u001[bB]))"  # As a terminal gets it, or as source code has it.
 )
-_CONTROL = rf"{_ESCAPE}(?:\[[\d;:?]*[A-Za-z]|\(B)"
+_CONTROL = rf"{_ESCAPE}(?:\[[\d;:?]*[A-Za-z]|\(B)|\x1b\]8;[^\x1b]*\x1b\\"  # The last is a link.
 _NO_COLOUR = rf"{_ESCAPE}(?:\[[\d;:?]*[A-Za-ln-z]|\(B)"
-_RESET = rf"{_ESCAPE}\[(?:0*|2[2-9]|[34]9)(?:;(?:0+|2[2-9]|[34]9))*m"
+_RESET = rf"{_ESCAPE}\[(?:0*|2[2-9]|[34]9)(?:;(?:0+|2[2-9]|[34]9))*m|\x1b\]8;;\x1b\\"
 
 _BRANCH = r"(?:=\d+|[\w-]+)\s*\{"
 _CHOICE = rf"\{{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,\s*(?:offset:\s*\d+\s*)?{_BRANCH}"
@@ -27,7 +27,7 @@ PATTERN = "|".join(
     [rf"{HINT}(?:{_LINK_START}|{_LINK_END})", r"</?\d+>|<\d+ ?/>", f"(?:{_CONTROL})+", _ICU, _COUNT]
 )
 KINDS = {
-    rf"{HINT}(?:{_LINK_END})|</\d+>|(?:{_CONTROL})*{_RESET}(?:{_NO_COLOUR})*": Kind.CLOSING,
+    rf"{HINT}(?:{_LINK_END})|</\d+>|(?:{_CONTROL})*(?:{_RESET})(?:{_NO_COLOUR})*": Kind.CLOSING,
     rf"<\d+ ?/>|(?:{_NO_COLOUR})+": Kind.PICTURE,
     rf"{HINT}{_LINK_START}|<\d+>|(?:{_CONTROL})+": Kind.OPENING,
     _ICU: Kind.BLOCK,

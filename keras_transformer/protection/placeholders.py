@@ -39,7 +39,7 @@ _EMAIL = r"\w[\w.%+-]*@[\w-]+(?:\.[\w-]+)+"
 # "and/or" and "km/h" are words. A path has a root, a backslash, an extension or a last slash.
 _ACCENTED = r"\x{c0}-\x{1fff}"  # \pL, at each place where it is needed, would be too much for RE2.
 _STEP = rf"(?:[\w{_ACCENTED}.*+@~-]*[\w{_ACCENTED}*]|\.\.|\$?\{{\w*\}}|%[sd])"
-_STEPS = rf"{_STEP}(?:/{_STEP})*/?"
+_STEPS = rf"{_STEP}(?:/{_STEP})*/?(?:[?#][\w=&%.-]*\w)?"
 _WINDOWS_ROOT = rf"\b[A-Za-z]:|\B\\\\{_STEP}|{_BETWEEN_PERCENTS}|\B\.\.?|\b\w\w+"
 _PATH = "|".join(
     [

@@ -8,21 +8,25 @@ import tensorflow as tf
 
 from keras_transformer.text.characters import CLOSERS, COMMAS, INVISIBLE, STOPS
 from keras_transformer.text.cleaning import LINE_BREAKS
-from keras_transformer.text.tables import anywhere_in, following, preceding, split_at
+from keras_transformer.text.tables import anywhere_in, following, preceding, split_at, sums_before
 
 _LONG = 50  # Characters. Few lines of verse, of a list or of an address have as many.
 
 _AFTER_A_STOP = rf"[{CLOSERS}{INVISIBLE}\"'“‘]*"
 _BEFORE_A_WORD = rf" *[\p{{Ps}}\p{{Pi}}{INVISIBLE}\"'$€£]*"
 _HAS_COLUMNS = rf".*(?:\t|\S   +\S|[{LINE_BREAKS}].).*"
-_IS_CLOSED = rf".*(?:[{STOPS}:]{_AFTER_A_STOP} ?|  |[{LINE_BREAKS}])"  # Markdown ends one by "  ".
+# Markdown also ends a line by two spaces, or by making it a heading.
+_IS_CLOSED = rf".*(?:[{STOPS}:]{_AFTER_A_STOP} ?|  |[{LINE_BREAKS}])|#+ .*"
 _HOLDS_A_STOP = rf".*[{STOPS}]{_AFTER_A_STOP}(?:\s.*)?|.*:\s*"
 _STARTS_AN_ITEM = r" *\(?(?:\pL|\d+|[ivx]+)[.)] .*"
+_FOUR_WORDS = r" *(?:\S+ +){3}\S.*"
+_GREETING = r" *(?:Dear|Hello|Hi|Good|Liebe|Sehr|Chère|Cher).*"
 _IN_CAPITALS = r"[^\p{Ll}]*\p{Lu}{2}[^\p{Ll}]*"
 # No sentence ends in one of these, so that even a name on the next line belongs to it.
 _LEADING_WORDS = (
     "the|an?|of|to|in|on|at|by|for|from|with|and|or|but|that|than|as|if|when|because|is|are|was"
-    "|were|my|your|our|their|its|Mrs?|Ms|Dr"
+    "|were|my|your|our|their|its|Mrs?|Ms|Dr|about|into|between|under|until|via|near|will|must"
+    "|has|have|had|be|been|which|whose|called|named|nearly|approximately"
     "|de[mnrs]|die|das|eine[mnrs]?|und|oder|von|für|im|zu[mr]|les?|la|une?|du|de|et|el|los|las|y"
 )
 
@@ -51,8 +55,12 @@ def _is_wrapped(lines: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     is_prose, has_stop = are(r".*\pL.*") & ~are(_HAS_COLUMNS), are(_HOLDS_A_STOP)
     is_phrase, is_word = are(r".*\pL\S* +\S+ +\S.*"), are(r" *\S+ ?")
     is_small, is_capitals = are(rf"{_BEFORE_A_WORD}\p{{Ll}}.*"), are(_IN_CAPITALS)
-    # A short line that ends in a comma is a greeting, or verse.
-    is_open = is_prose & ~are(_IS_CLOSED) & (is_long | ~are(f".*[{COMMAS}] ?"))
+    # A short line that ends in a comma is a clause only if it is neither a greeting nor verse.
+    pauses = ~is_long & are(f".*[{COMMAS}] ?")
+    is_verse = anywhere_in(pauses & (sums_before(tf.cast(pauses, tf.int32), rows) > 0), rows)
+    is_open = (
+        is_prose & ~are(_IS_CLOSED) & (~pauses | ~is_verse & are(_FOUR_WORDS) & ~are(_GREETING))
+    )
     may_go_on = is_prose & are(rf"{_BEFORE_A_WORD}[\pL\pN].*") & ~are(_STARTS_AN_ITEM)
 
     wants_more = is_phrase & are(f".* (?:{_LEADING_WORDS}) ?")

@@ -109,7 +109,7 @@ _ARE_COLUMNS = "|".join(
     [
         rf"(?:[^{CASED}]*|\p{{Lo}}\P{{Ll}}*)  .*",  # After a number or an option.
         rf"(?:.*  .*  |.*[\pN:]  |.*   ).*[^{STOPS}]",
-        rf".*  [\p{{Lu}}\pN](?:.*[^{STOPS}])?",
+        rf".*  [\p{{Lu}}\pN\p{{Sc}}](?:.*[^{STOPS}])?",
         r".*   \P{Ll}.*|\P{Lu}.*   .*",
     ]
 )

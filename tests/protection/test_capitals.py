@@ -10,6 +10,7 @@ from keras_transformer.protection.capitals import SHIFT, UNSHIFT, Capitals
 READ = {
     "THE KING GREETS THE PIG.": "The king greets the pig.",
     "DER KÖNIG SIEHT DEN HUND!": "Der König sieht den Hund!",
+    "THE US GREETS A KING.": "The US greets a king.",
     "CANCEL": "Cancel",
     "THE KING'S MP3 HAS {name} AT https://a.org/b": "The king's MP3 HAS ⟦{name}⟧ AT ⟦https://a.org/b⟧",
     "THE KING SEES ΕΛΛΑΔΑ.": "The king sees ⟦ΕΛΛΑΔΑ⟧.",

@@ -29,6 +29,7 @@ MARKED = [
     'See ⟨[⟩the guide⟨](installation)⟩ or ⟨![⟩a map⟨](a_(b).png "Map")⟩ or ⟨[⟩this⟨][ref]⟩.',
     "See ⟦[https://a.org](https://a.org)⟧.",
     "⟨\x1b[1;31m⟩The disk⟨\x1b[0m⟩ is ⟨\\033[1m⟩full⟨\\033[m⟩.⟦\x1b[K⟧",
+    "See ⟨\x1b]8;;https://a.org\x1b\\⟩this⟨\x1b]8;;\x1b\\⟩ at ⟦/help/a?tab=1⟧.",
     "Open the ⟨<0>⟩settings⟨</0>⟩ or ⟦<1/>⟧ for ⟦<2>{{name}}</2>⟧.",
     "See note ⟦<1>⟧ below.",
 ]
