@@ -75,7 +75,7 @@ class TranslationSettings(Settings):
 
     @staticmethod
     def completed(values: Any) -> Any:
-        """Version 0.1.0 stored no `stopping`, and knew only the exact rule."""
+        """The first release stored no `stopping`, and knew only the exact rule."""
         return {"stopping": "exact", **values} if isinstance(values, dict) else values
 
     @pydantic.model_validator(mode="after")

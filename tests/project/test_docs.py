@@ -9,12 +9,12 @@ import pytest
 import keras_transformer as kt
 from keras_transformer.model.transformer import PRESETS
 from keras_transformer.training import load_config
-from tests.project.documented import ROOT, blocks
+from tests.project.documented import PAGES, ROOT, blocks
 from tests.training.helpers import small_config
 
 
-def run_python(page, given=(), **replacements):
-    names = dict(given)
+def run_python(page, **replacements):
+    names = {}
     for code in blocks(page, "python"):
         for name, value in replacements.items():
             code = re.sub(rf"\b{name}=\d+", f"{name}={value}", code)
@@ -54,15 +54,37 @@ def test_the_data_example():
 def test_the_translating_examples(saved_translator):
     shutil.copytree(saved_translator, "run")
     names = run_python("docs/translating.md")
-    assert (len(names["candidates"]), names["status"]) == (5, "ok")
+    assert len(names["candidates"]) == 5
+    assert names["status"] == "ok"
+    assert Path("attention.png").exists()
 
 
 @pytest.mark.slow
-def test_the_code_of_the_layers_page(translator):
-    names = run_python("docs/layers.md", {"translator": translator})
-    assert names["best"].ids.shape == (2, 1, 10)
-    assert names["drawn"].ids.shape == (2, 1, 10)
-    assert Path("attention.png").exists()
+def test_the_tokenizer_examples():
+    names = run_python("docs/text.md")
+    assert names["ours"].vocab_size == names["tokenizer"].vocab_size
+
+
+def test_the_layers_examples():
+    names = run_python("docs/layers.md")
+    assert names["weights"].shape == (2, 2, 4, 5, 5)
+
+
+@pytest.mark.slow
+def test_the_model_examples():
+    names = run_python("docs/model.md")
+    assert (names["logits"].shape, names["found"].ids.shape) == ((1, 2, 100), (2, 1, 20))
+
+
+@pytest.mark.slow
+def test_the_decoding_examples():
+    names = run_python("docs/decoding.md")
+    assert {tuple(names[name].ids.shape) for name in ("best", "drawn", "continued")} == {(2, 1, 10)}
+
+
+def test_the_architecture_example(capsys):
+    run_python("docs/architecture.md")
+    assert "decoder/0/cross_attention/query/kernel (16, 16)" in capsys.readouterr().out
 
 
 def test_the_sample_configuration_loads():
@@ -70,8 +92,21 @@ def test_the_sample_configuration_loads():
     assert len(load_config("settings.yaml").data.train) == 2
 
 
+def prose_of(page):
+    return "".join(page.read_text("utf-8").split("```")[::2])
+
+
+def anchors_of(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        prose = "".join(page.read_text("utf-8").split("```")[::2])
-        for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name} links to {path}#{anchor}")
+    assert not broken
