@@ -8,7 +8,7 @@ from typing import Any, Literal
 import keras
 import numpy as np
 
-from keras_transformer.architecture import STACKS, Architecture, Stack
+from keras_transformer.architecture import STACKS, Stack
 from keras_transformer.common.activations import gelu_tanh, get_activation
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import new_folder
@@ -45,7 +45,7 @@ def export_ctranslate2(
     """
     if quantize not in (None, "int8"):
         raise InputError(f"The only quantisation is 'int8'. Received {quantize!r}.")
-    _check_architecture(translator.model.architecture)
+    _check_is_expressible(translator.model)
     with new_folder(Path(out)) as folder:
         spec = _specification(translator)
         spec.validate()
@@ -59,16 +59,18 @@ def export_ctranslate2(
     return Path(out)
 
 
-def _check_architecture(model: Architecture) -> None:
-    faults = []
-    if model.causal_encoder:
+def _check_is_expressible(model: Transformer) -> None:
+    arch, faults = model.architecture, []
+    if arch.causal_encoder:
         faults.append("causal_encoder=True")
-    if model.d_k != model.d_v:
-        faults.append(f"value_dim={model.d_v} beside key_dim={model.d_k}")
-    if (activation := get_activation(model.activation)) not in _ACTIVATIONS:
+    if arch.d_k != arch.d_v:
+        faults.append(f"value_dim={arch.d_v} beside key_dim={arch.d_k}")
+    if (activation := get_activation(arch.activation)) not in _ACTIVATIONS:
         name = getattr(activation, "__name__", activation)
         known = ", ".join(activation.__name__ for activation in _ACTIVATIONS)
         faults.append(f"activation={name!r} (it has {known})")
+    elif not model.is_as_described():
+        faults.append(f"the methods of its own that this {type(model).__name__} has")
     if faults:
         raise InputError(
             f"CTranslate2 cannot express {' or '.join(faults)}. Export a SavedModel instead."
@@ -83,37 +85,37 @@ def _specification(translator: Translator) -> Any:
             "This export needs CTranslate2: pip install 'keras-transformer-nmt[ctranslate2]'"
         ) from error
 
-    model, tokenizer = translator.model.architecture, translator.tokenizer
+    arch, tokenizer = translator.model.architecture, translator.tokenizer
     options = {
-        "num_heads": model.num_heads,
-        "head_dim": model.d_k,
-        "pre_norm": model.norm_first,
-        "activation": specs.Activation[_ACTIVATIONS[get_activation(model.activation)]],
-        "ffn_glu": model.gated,
-        "rms_norm": model.norm == "rms",
-        "relative_attention_bias": model.position_scheme == "relative",
+        "num_heads": arch.num_heads,
+        "head_dim": arch.d_k,
+        "pre_norm": arch.norm_first,
+        "activation": specs.Activation[_ACTIVATIONS[get_activation(arch.activation)]],
+        "ffn_glu": arch.gated,
+        "rms_norm": arch.norm == "rms",
+        "relative_attention_bias": arch.position_scheme == "relative",
     }
-    if model.position_scheme == "rotary":
+    if arch.position_scheme == "rotary":
         options |= {
-            "rotary_dim": model.d_k,
-            "rotary_base": model.rotary_base,
-            "rotary_interleave": model.rotary_layout == "interleaved",
+            "rotary_dim": arch.d_k,
+            "rotary_base": arch.rotary_base,
+            "rotary_interleave": arch.rotary_layout == "interleaved",
         }
     spec = specs.TransformerSpec(
-        specs.TransformerEncoderSpec(model.depth("encoder"), **options),
-        specs.TransformerDecoderSpec(model.depth("decoder"), **options),
+        specs.TransformerEncoderSpec(arch.depth("encoder"), **options),
+        specs.TransformerDecoderSpec(arch.depth("decoder"), **options),
     )
     longest = translator.settings.max_tokens + translator.settings.extra_length + 1
     _Filler(translator.model, max(longest, _LEAST_POSITIONS)).fill(spec)
 
     target = tokenizer.target
-    spec.register_source_vocabulary(_pieces(tokenizer.source, model.vocab_size))
-    spec.register_target_vocabulary(_pieces(target, model.output_size))
+    spec.register_source_vocabulary(_pieces(tokenizer.source, arch.vocab_size))
+    spec.register_target_vocabulary(_pieces(target, arch.output_size))
     spec.config.bos_token = spec.config.decoder_start_token = target.pieces[target.start_id]
     spec.config.eos_token = target.pieces[target.end_id]
     spec.config.unk_token = target.pieces[target.unknown_id]
     spec.config.add_source_eos = True
-    spec.config.layer_norm_epsilon = model.norm_epsilon
+    spec.config.layer_norm_epsilon = arch.norm_epsilon
     return spec
 
 
@@ -126,32 +128,32 @@ class _Filler:
     """Puts a model's named weights in their places in CTranslate2's specification."""
 
     def __init__(self, model: Transformer, positions: int) -> None:
-        self._model, self._weights = model.architecture, model.named_weights()
+        self._arch, self._weights = model.architecture, model.named_weights()
         self._positions = positions
 
     def fill(self, spec: Any) -> None:
-        model = self._model
-        spec.encoder.embeddings[0].weight = self._array(f"{model.embedding('encoder')}/table")
-        spec.decoder.embeddings.weight = self._array(f"{model.embedding('decoder')}/table")
-        spec.decoder.projection.weight = self._array(model.output_table)
-        if model.output_bias:
+        arch = self._arch
+        spec.encoder.embeddings[0].weight = self._array(f"{arch.embedding('encoder')}/table")
+        spec.decoder.embeddings.weight = self._array(f"{arch.embedding('decoder')}/table")
+        spec.decoder.projection.weight = self._array(arch.output_table)
+        if arch.output_bias:
             spec.decoder.projection.bias = self._array("output/bias")
         for stack in STACKS:
             self._stack(getattr(spec, stack), stack)
 
     def _stack(self, spec: Any, stack: Stack) -> None:
-        model = self._model
-        spec.scale_embeddings = model.scale_embeddings
+        arch = self._arch
+        spec.scale_embeddings = arch.scale_embeddings
         if hasattr(spec, "position_encodings"):
             spec.position_encodings.encodings = self._position_table(stack)
-        if model.norm_first:
+        if arch.norm_first:
             self._norm(spec.layer_norm, stack)
         for number, layer in enumerate(spec.layer):
             name, within = f"{stack}/{number}", layer.self_attention
             self._attention(within, f"{name}/self_attention", ["query", "key", "value"])
-            if model.position_scheme == "relative":
+            if arch.position_scheme == "relative":
                 within.relative_attention_bias = self._array(f"{stack}/relative_bias")
-                within.relative_attention_max_distance = np.int32(model.relative_max_distance)
+                within.relative_attention_max_distance = np.int32(arch.relative_max_distance)
             if stack == "decoder":
                 across = f"{name}/cross_attention"
                 self._attention(layer.attention, across, ["query"], ["key", "value"])
@@ -159,23 +161,23 @@ class _Filler:
 
     def _position_table(self, stack: Stack) -> np.ndarray:
         """CTranslate2's own sinusoids are not the paper's, so it gets a table of them."""
-        model = self._model
-        if model.learned_positions:
-            return self._array(f"{model.embedding(stack)}/positions")
-        if model.position_scheme:
-            return np.zeros((self._positions, model.d_model), np.float32)
-        return np.array(sinusoids(np.arange(self._positions), model.d_model, model.position_layout))
+        arch = self._arch
+        if arch.learned_positions:
+            return self._array(f"{arch.embedding(stack)}/positions")
+        if arch.position_scheme:
+            return np.zeros((self._positions, arch.d_model), np.float32)
+        return np.array(sinusoids(np.arange(self._positions), arch.d_model, arch.position_layout))
 
     def _attention(self, spec: Any, name: str, *fused: list[str]) -> None:
         for linear, parts in zip(spec.linear, [*fused, ["output"]], strict=True):
             self._linear(linear, name, *parts)
-        spec.queries_scale = float(self._model.query_scale)
+        spec.queries_scale = float(self._arch.query_scale)
         self._norm(spec.layer_norm, name)
 
     def _feed_forward(self, spec: Any, name: str) -> None:
         self._linear(spec.linear_0, name, "inner")
         self._linear(spec.linear_1, name, "outer")
-        if self._model.gated:
+        if self._arch.gated:
             self._linear(spec.linear_0_noact, name, "linear")
         self._norm(spec.layer_norm, name)
 
@@ -186,21 +188,21 @@ class _Filler:
             return np.hstack([self._for_every_head(sublayer, part, kind) for part in parts])
 
         spec.weight = np.ascontiguousarray(fused("kernel").T)
-        if self._model.use_bias:
+        if self._arch.use_bias:
             spec.bias = fused("bias")
 
     def _for_every_head(self, sublayer: str, part: str, kind: str) -> np.ndarray:
         """A key or a value that a group of heads shares is repeated for each of them."""
-        model, weight = self._model, self._array(f"{sublayer}/{part}/{kind}")
+        arch, weight = self._arch, self._array(f"{sublayer}/{part}/{kind}")
         if part not in ("key", "value"):
             return weight
-        heads = weight.reshape(*weight.shape[:-1], model.key_heads, -1)
-        heads = np.repeat(heads, model.num_heads // model.key_heads, axis=-2)
+        heads = weight.reshape(*weight.shape[:-1], arch.key_heads, -1)
+        heads = np.repeat(heads, arch.num_heads // arch.key_heads, axis=-2)
         return heads.reshape(*weight.shape[:-1], -1)
 
     def _norm(self, spec: Any, owner: str) -> None:
         spec.gamma = self._array(f"{owner}/norm/gamma")
-        if self._model.norm == "layer":
+        if self._arch.norm == "layer":
             spec.beta = self._array(f"{owner}/norm/beta")
 
     def _array(self, name: str) -> np.ndarray:

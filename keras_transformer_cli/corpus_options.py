@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
@@ -69,12 +69,12 @@ class CorpusOptions:
         values = {k: v for k, v in vars(self).items() if v != getattr(CorpusOptions, k)}
         return {k: v for k, v in values.items() if k not in ("source", "target", "data")}
 
-    def corpora(self, flag_prefix: str = "", *, shared: bool = False) -> "list[Corpus]":
+    def corpora(self, flag_prefix: str = "", *, beside: Self | None = None) -> "list[Corpus]":
         """The corpora that the options name, aligned files first.
 
         Args:
             flag_prefix: "valid-" for --valid-source and its kin.
-            shared: Whether other files use the settings that only --data has.
+            beside: The command's other files, which share these settings.
         """
         from keras_transformer.common.errors import InputError
         from keras_transformer.corpus import Corpus
@@ -86,12 +86,29 @@ class CorpusOptions:
                 f"got {len(sources)} and {len(targets)}."
             )
         aligned = settings  # Settings that no file can use are handed on, for Corpus to refuse.
-        if self.data or shared:
+        if self.data or (beside and beside.data):
             aligned = {k: getattr(self, k) for k in ("source_lang", "target_lang", "encoding")}
-        return [
+        corpora = [
             *(Corpus(source=s, target=t, **aligned) for s, t in zip(sources, targets, strict=True)),
             *(Corpus(data=path, **settings) for path in self.data or []),
         ]
+        if not self.encoding:
+            return corpora
+        # One flag covers all the files, and often only some of them are old.
+        old = self._not_in_utf8() | (beside._not_in_utf8() if beside else set())
+        return [
+            dataclasses.replace(corpus, encoding=None)
+            if old and old.isdisjoint(corpus.files)
+            else corpus
+            for corpus in corpora
+        ]
+
+    def _not_in_utf8(self) -> set[Path]:
+        from keras_transformer.common.text_files import TextFile
+
+        named = (*(self.source or ()), *(self.target or ()), *(self.data or ()))
+        paths = (Path(path).expanduser() for path in named)
+        return {path for path in paths if path.exists() and TextFile(path).is_utf8() is False}
 
 
 def with_corpus_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -69,11 +69,11 @@ def train(
             f"--{name.replace('_', '-')} applies to files that the command names. For a "
             f"corpus in a configuration, put `{name}` beside its files there."
         )
-    corpora = _as_settings(files.corpora(shared=bool(valid_data)))
     valid_files = dataclasses.replace(
         files, source=valid_source, target=valid_target, data=valid_data
     )
-    valid = valid_files.corpora("valid-", shared=bool(files.data))
+    corpora = _as_settings(files.corpora(beside=valid_files))
+    valid = valid_files.corpora("valid-", beside=files)
     overrides = given(
         **{
             "init_from": init_from,

@@ -16,8 +16,14 @@ def from_trained(
 ) -> tuple[TrainingConfig, Tokenizer, Transformer]:
     """The configuration filled in from the translator at `path`, its tokenizer and its model."""
     trained, given = Translator.load(path), config.given()
-    keras_config = trained.model.get_config()
-    architecture = {k: v for k, v in keras_config.items() if k in ModelConfig.model_fields}
+    described = trained.model.architecture
+    options = vars(described) | {"num_decoder_layers": described.depth("decoder")}
+    # An activation without a name is no setting. The run keeps it in the model's configuration.
+    architecture = {
+        key: value
+        for key, value in options.items()
+        if key in ModelConfig.model_fields and not callable(value)
+    }
     asked = {key: value for key, value in given.get("model", {}).items() if value is not None}
     dropouts = {key: asked.pop(key) for key in DROPOUTS if key in asked}
     for key, value in asked.items():
@@ -35,7 +41,7 @@ def from_trained(
     config = config.overridden_by({"model": architecture | dropouts})
     config = config.with_defaults({"translation": search})
     config = sized_for_fine_tuning(config, trained.model)
-    model = Transformer.from_config(keras_config | dropouts)
+    model = Transformer.from_config(trained.model.get_config() | dropouts)
     model.set_weights(trained.model.get_weights())
     return config, trained.tokenizer, model
 

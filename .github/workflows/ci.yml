@@ -30,7 +30,7 @@ jobs:
       - run: pip install -e ".[test]"
       - name: Take the server from the pinned image
         run: |
-          image=$(sed -n 's/^FROM //p' export/Dockerfile)
+          image=$(sed -n 's/^FROM .* //p' export/Dockerfile)
           sudo docker cp "$(docker create "$image"):/usr/bin/tensorflow_model_server" /usr/local/bin/
           tensorflow_model_server --version
       # The server cannot be told which address to listen on.

@@ -28,14 +28,14 @@ class _Sentences(NamedTuple):
     context: Any
 
 
-def empty_cache(context: Any, sentences: tf.Tensor, model: Architecture) -> SharedCache:
+def empty_cache(context: Any, sentences: tf.Tensor, arch: Architecture) -> SharedCache:
     """`context` is any nest with a row for each sentence. The one slot is there to be copied."""
-    heads, widths = model.key_heads, (model.d_k, model.d_v)
+    heads, widths = arch.key_heads, (arch.d_k, arch.d_v)
     memory = Memory(*(_of_any_length(tf.zeros((sentences, heads, 1, w)), 2) for w in widths))
     one_slot = _of_any_length(tf.zeros((sentences, 1), tf.int32), 1)
     return SharedCache(
         _Hypotheses(tf.range(sentences), tf.cast(one_slot, tf.float32) + HIDDEN),
-        _Sentences(one_slot, [memory] * model.depth("decoder"), context),
+        _Sentences(one_slot, [memory] * arch.depth("decoder"), context),
     )
 
 

@@ -60,10 +60,10 @@ def network_of(
 ) -> Network | OwnMethods:
     """Weights that are fixed, as an export's are, are prepared once."""
     if not model.is_as_described():
-        if option := quantize or (shortlist and "A shortlist"):
+        if quantize or shortlist:
             raise InputError(
-                f"{option} needs a Transformer whose methods no subclass replaces, and whose "
-                f"activation has no weights. Received a {type(model).__name__}."
+                f"{quantize or 'A shortlist'} needs a Transformer whose methods no subclass "
+                f"replaces, and whose activation has no weights. Received a {type(model).__name__}."
             )
         return OwnMethods(model)
     if model.compute_dtype != "float32" and not quantize:

@@ -24,16 +24,16 @@ class ListedOutput:
     """The listed ids, and for each sentence those of its source and those that it must write."""
 
     def __init__(self, shortlist: Shortlist, weights: Weights) -> None:
-        model = weights.architecture
+        arch = weights.architecture
         # With padding always listed, a sentence's list is the same beside any other.
         self._ids = np.unique([0, *shortlist.ids]).astype(np.int32)
-        self._places = np.full(model.output_size, len(self._ids), np.int32)
+        self._places = np.full(arch.output_size, len(self._ids), np.int32)
         self._places[self._ids] = np.arange(len(self._ids))
         self._as_target = np.array(shortlist.as_target, np.int32)
         self._listed_logits = weights.logits_of(self._ids)
-        self._rows = weights.rows(model.output_table)
+        self._rows = weights.rows(arch.output_table)
         self._product = weights.arithmetic.product
-        self._bias = weights.reader("output/bias") if model.output_bias else None
+        self._bias = weights.reader("output/bias") if arch.output_bias else None
 
     def own(self, source: tf.Tensor, required: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
         """The ids that each sentence adds, and their rows: (sentences, 1, tokens, d_model)."""

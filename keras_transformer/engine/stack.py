@@ -24,16 +24,16 @@ class Context(NamedTuple):
 
 class Stack:
     def __init__(self, name: architecture.Stack, weights: Weights) -> None:
-        model = self._architecture = weights.architecture
-        layers = [f"{name}/{number}" for number in range(model.depth(name))]
-        self._is_causal = model.is_causal(name)
-        self._embed = Embedding(model.embedding(name), weights)
+        arch = self._architecture = weights.architecture
+        layers = [f"{name}/{number}" for number in range(arch.depth(name))]
+        self._is_causal = arch.is_causal(name)
+        self._embed = Embedding(arch.embedding(name), weights)
         self._within = [SelfAttention(f"{layer}/self_attention", weights) for layer in layers]
         if name == "decoder":
             self.across = [CrossAttention(f"{layer}/cross_attention", weights) for layer in layers]
         self._feed_forward = [FeedForward(f"{layer}/feed_forward", weights) for layer in layers]
-        self._finish = weights.norm(f"{name}/norm") if model.norm_first else lambda x: x
-        is_relative = model.position_scheme == "relative"
+        self._finish = weights.norm(f"{name}/norm") if arch.norm_first else lambda x: x
+        is_relative = arch.position_scheme == "relative"
         self._relative_table = weights.reader(f"{name}/relative_bias") if is_relative else None
 
     def read(

@@ -17,14 +17,14 @@ class Embedding:
 
     def __call__(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """`positions` has one for each id, or one for all."""
-        model, x = self._architecture, self._look_up(ids)
-        if model.scale_embeddings:
-            x *= model.d_model**0.5
-        if model.position_scheme:
+        arch, x = self._architecture, self._look_up(ids)
+        if arch.scale_embeddings:
+            x *= arch.d_model**0.5
+        if arch.position_scheme:
             return x
-        if model.learned_positions:
+        if arch.learned_positions:
             return x + tf.gather(self._learned(), positions)
-        return x + absolute.sinusoids(positions, model.d_model, model.position_layout)
+        return x + absolute.sinusoids(positions, arch.d_model, arch.position_layout)
 
 
 class _Sublayer:
@@ -73,8 +73,8 @@ class _Attention(_Sublayer):
         return self.added(x, grid.joined(heads)), weights
 
     def laid_out(self, keys: tf.Tensor, values: tf.Tensor, grid: Grid) -> Memory:
-        model = self._architecture
-        return Memory(grid.split(keys, model.d_k), grid.split(values, model.d_v))
+        arch = self._architecture
+        return Memory(grid.split(keys, arch.d_k), grid.split(values, arch.d_v))
 
 
 class SelfAttention(_Attention):
@@ -89,9 +89,9 @@ class SelfAttention(_Attention):
         return queries, keys, values
 
     def _rotated(self, rows: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        model = self._architecture
-        heads = tf.reshape(rows, (-1, rows.shape[1] // model.d_k, 1, model.d_k))
-        heads = rotary.rotate(heads, positions[:, None], model.rotary_base, model.rotary_layout)
+        arch = self._architecture
+        heads = tf.reshape(rows, (-1, rows.shape[1] // arch.d_k, 1, arch.d_k))
+        heads = rotary.rotate(heads, positions[:, None], arch.rotary_base, arch.rotary_layout)
         return tf.reshape(heads, (-1, rows.shape[1]))
 
 

@@ -75,6 +75,7 @@ class LiveWeights(Weights):
         self._graph = threading.local()  # Two threads may each be tracing one.
 
     def unpack(self) -> None:
+        """Reads them all, with adapters merged, so that the steps of a search need not."""
         self._graph.tensors = dict(self._named)
 
     def reader(self, name: str) -> Callable[[], tf.Tensor]:

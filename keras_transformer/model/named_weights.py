@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+import keras
 from keras import ops
 
 from keras_transformer.common.tensors import Tensor
@@ -31,8 +32,9 @@ class NamedWeights(Mapping[str, Tensor]):
         return len(self._shapes)
 
     def assign(self, name: str, value: Tensor) -> None:
-        """For a model with neither adapters nor int8 weights."""
         variable = self._weight(name)
+        if not isinstance(variable, keras.Variable):
+            raise ValueError(f"{name} has adapters or is int8. Assign it in a `plain_copy`.")
         variable.assign(ops.reshape(value, variable.shape))
 
     def _weight(self, name: str) -> Tensor:

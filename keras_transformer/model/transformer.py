@@ -71,44 +71,50 @@ class Transformer(TokenModel):
         **options: Any,
     ) -> None:
         options = with_shared_activation({**options, "vocab_size": vocab_size})
-        model = Architecture.taken_from(options)
-        _check(model)
+        architecture = Architecture.taken_from(options)
+        _check(architecture)
+        of_stacks = {
+            # Glorot's, at half the variance: smaller sublayers steady a post-norm stack early on.
+            "kernel_initializer": keras.initializers.VarianceScaling(0.5, "fan_avg", "uniform"),
+            **{key: getattr(architecture, key) for key in block.OPTIONS},
+            **options,
+            "dtype": dtype,
+        }
 
         def embedding(name: str, size: int, pretrained: Any) -> PositionalEmbedding:
             return PositionalEmbedding(
                 size,
-                model.d_model,
-                dropout=model.dropout,
-                scale=model.scale_embeddings,
-                add_positions=model.position_scheme is None,
-                learned_positions=model.learned_positions,
-                max_length=model.max_length,
-                position_layout=model.position_layout,
+                architecture.d_model,
+                dropout=architecture.dropout,
+                scale=architecture.scale_embeddings,
+                add_positions=architecture.position_scheme is None,
+                learned_positions=architecture.learned_positions,
+                max_length=architecture.max_length,
+                position_layout=architecture.position_layout,
                 pretrained=pretrained,
                 name=name,
                 dtype=dtype,
             )
 
         source_embedding = target_embedding = embedding(
-            "embedding" if model.share_embeddings else "source_embedding",
+            "embedding" if architecture.share_embeddings else "source_embedding",
             vocab_size,
             pretrained_embeddings,
         )
-        if not model.share_embeddings:
-            pretrained = None if model.target_vocab_size else pretrained_embeddings
-            target_embedding = embedding("target_embedding", model.output_size, pretrained)
-        # Glorot's, at half the variance: smaller sublayers steady a post-norm stack early on.
-        half_glorot = keras.initializers.VarianceScaling(0.5, "fan_avg", "uniform")
-        options = {"kernel_initializer": half_glorot, **options, "dtype": dtype}
-        options |= {key: getattr(model, key) for key in block.OPTIONS}
+        if not architecture.share_embeddings:
+            pretrained = None if architecture.target_vocab_size else pretrained_embeddings
+            target_embedding = embedding("target_embedding", architecture.output_size, pretrained)
         encoder = Encoder(
-            num_layers=model.num_layers, causal=model.causal_encoder, name="encoder", **options
+            num_layers=architecture.num_layers,
+            causal=architecture.causal_encoder,
+            name="encoder",
+            **of_stacks,
         )
-        decoder = Decoder(num_layers=model.depth("decoder"), name="decoder", **options)
+        decoder = Decoder(num_layers=architecture.depth("decoder"), name="decoder", **of_stacks)
         head = Logits(
             target_embedding,
-            tied=model.tie_output,
-            use_bias=model.output_bias,
+            tied=architecture.tie_output,
+            use_bias=architecture.output_bias,
             name="logits",
             dtype=dtype,
         )
@@ -124,7 +130,7 @@ class Transformer(TokenModel):
         super().__init__(inputs=inputs, outputs=logits, name=name, trainable=trainable)
         # A stored activation is only a configuration, until a layer has made it.
         self.architecture = dataclasses.replace(
-            model, activation=name_or_itself(encoder.blocks[0].activation)
+            architecture, activation=name_or_itself(encoder.blocks[0].activation)
         )
         self.source_embedding, self.target_embedding = source_embedding, target_embedding
         self.encoder, self.decoder, self.logits = encoder, decoder, head
@@ -190,7 +196,8 @@ class Transformer(TokenModel):
             banned_ids: Are never emitted, as padding and the start are not.
             beam_size, length_penalty, n_best, stopping: As for `decoding.beam_search`.
         """
-        if (backend := keras.backend.backend()) != "tensorflow":
+        backend = keras.backend.backend()
+        if backend != "tensorflow":
             raise NotImplementedError(f"`generate` needs the TensorFlow backend, not {backend}.")
         from keras_transformer import decoding, engine
 
@@ -213,7 +220,7 @@ class Transformer(TokenModel):
     def is_as_described(self) -> bool:
         """Whether `architecture` and `named_weights` tell all that the model computes."""
         return not getattr(self.architecture.activation, "weights", None) and all(
-            getattr(type(self), method) is getattr(Transformer, method)
+            getattr(getattr(self, method), "__func__", None) is getattr(Transformer, method)
             for method in ("call", "start_decoding", "decode_step")
         )
 
@@ -289,15 +296,17 @@ class Transformer(TokenModel):
         }
 
 
-def _check(model: Architecture) -> None:
+def _check(architecture: Architecture) -> None:
     """What no layer checks."""
     check_positive(
-        num_decoder_layers=model.num_decoder_layers, target_vocab_size=model.target_vocab_size
+        num_decoder_layers=architecture.num_decoder_layers,
+        target_vocab_size=architecture.target_vocab_size,
     )
-    if model.share_embeddings and model.output_size != model.vocab_size:
+    if architecture.share_embeddings and architecture.output_size != architecture.vocab_size:
         raise ValueError(
             "A target vocabulary of its own needs `share_embeddings=False`. Received "
-            f"vocab_size={model.vocab_size} and target_vocab_size={model.target_vocab_size}."
+            f"vocab_size={architecture.vocab_size} and "
+            f"target_vocab_size={architecture.target_vocab_size}."
         )
 
 

@@ -124,7 +124,9 @@ def test_mistakes_raise_one_plain_message(tmp_path, monkeypatch, arguments, mess
 
 
 def test_aligned_validation_files_ignore_the_training_tables_settings():
-    (valid,) = CorpusOptions(["en"], ["de"], source_column="2").corpora(shared=True)
+    (valid,) = CorpusOptions(["en"], ["de"], source_column="2").corpora(
+        beside=CorpusOptions(data=["a"])
+    )
     assert valid.source_column is None
 
 
@@ -132,3 +134,12 @@ def test_aligned_validation_files_ignore_the_training_tables_settings():
 def test_the_help_states_the_librarys_defaults(limit):
     (option,) = inspect.signature(corpus).parameters[limit].annotation.__metadata__
     assert float(option.show_default) == getattr(PairLimits(), limit)
+
+
+def test_an_encoding_leaves_the_utf8_file_beside_an_old_one_alone(cli, tmp_path):
+    flags = []
+    for encoding in ("cp1250", "utf-8"):
+        (tmp_path / encoding).write_text("en\tpl\nA turtle\tŻółw\n", encoding)
+        flags += ["--data", tmp_path / encoding]
+    result = cli("corpus", *flags, "--encoding", "cp1250", "--unfiltered")
+    assert result.out.count("Żółw") == 2

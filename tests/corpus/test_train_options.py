@@ -7,7 +7,7 @@ import pytest
 def corpora_of(cli, monkeypatch, tmp_path):
     """The training and validation corpora that `train` would be given."""
 
-    def stop(config, _):
+    def stop(config, _, **options):
         raise LookupError(config.data)
 
     def run(arguments):

@@ -7,6 +7,7 @@ import sentencepiece
 
 import keras_transformer as kt
 from keras_transformer.export import export_ctranslate2
+from tests.parrot import parrot
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 
@@ -92,6 +93,11 @@ def test_what_it_cannot_express_is_refused_by_name(tokenizer, tmp_path):
     with pytest.raises(kt.InputError, match=r"causal_encoder.*value_dim=3.*activation='elu'"):
         export_ctranslate2(translator, tmp_path / "out")
     assert not any(tmp_path.iterdir())
+
+
+def test_a_model_with_methods_of_its_own_is_refused(tokenizer, tmp_path):
+    with pytest.raises(kt.InputError, match="methods of its own that this Parrot has"):
+        export_ctranslate2(parrot(tokenizer), tmp_path / "out")
 
 
 def test_an_unknown_quantisation_is_refused(translator, tmp_path):

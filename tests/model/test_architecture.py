@@ -51,3 +51,10 @@ def test_an_activation_with_weights_that_the_blocks_share_is_saved_and_loaded(tm
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     assert loaded.count_params() == model.count_params()
     assert_close(loaded(BATCH), model(BATCH))
+
+
+def test_a_method_that_is_replaced_on_one_model_is_noticed():
+    model = kt.Transformer(11, **SHAPE)
+    assert model.is_as_described()
+    model.decode_step = lambda *arguments: kt.Transformer.decode_step(model, *arguments)
+    assert not model.is_as_described()

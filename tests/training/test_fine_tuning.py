@@ -110,3 +110,12 @@ def test_fine_tuning_refuses_a_setting_that_could_do_nothing(
     with pytest.raises(kt.InputError, match=f"'{key}'"):
         train(config, tmp_path / "run", pairs=pairs[:20])
     assert not any(tmp_path.iterdir())
+
+
+def test_an_activation_that_is_a_layer_is_taken_over(tokenizer, tmp_path):
+    shape = {"num_layers": 1, "d_model": 8, "num_heads": 2, "d_ff": 8}
+    parent = kt.Transformer(tokenizer.vocab_size, **shape, activation=keras.layers.PReLU("ones"))
+    kt.Translator(parent, tokenizer).save(tmp_path)
+    *_, model = from_trained(load_config({"init_from": tmp_path}), tmp_path)
+    assert isinstance(model.architecture.activation, keras.layers.PReLU)
+    assert_same_weights(model.get_weights(), parent.get_weights(), atol=0)
