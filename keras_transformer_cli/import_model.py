@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer_cli.stopping import sigterm_as_interrupt
+
 
 def import_model(
     source: Annotated[
@@ -35,12 +37,13 @@ def import_model(
     """Turn a T5 or a Marian (OPUS-MT) model into a run, and print its path."""
     from keras_transformer import pretrained
 
-    pretrained.import_model(
-        source,
-        out,
-        source_lang=source_lang,
-        target_lang=target_lang,
-        source_prefix=source_prefix,
-        split_sentences=not no_split,
-    )
+    with sigterm_as_interrupt():
+        pretrained.import_model(
+            source,
+            out,
+            source_lang=source_lang,
+            target_lang=target_lang,
+            source_prefix=source_prefix,
+            split_sentences=not no_split,
+        )
     print(out)

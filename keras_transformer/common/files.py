@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old one or the new one, and reading our JSON."""
 
 import contextlib
+import fcntl
 import json
 import os
 import secrets
@@ -14,30 +15,63 @@ from xopen import xopen
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.safe_json import read_json
 
+_LOCK = "-lock"
+
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a hidden name for a file or a folder, which is synced and renamed to `path` if whole.
 
     A file keeps the permissions of the one that it replaces. A folder replaces only an empty one.
+    What a killed process has left in the same folder is removed.
     """
-    partial = path.with_name(f".partial-{os.getpid()}-{secrets.token_hex(4)}{path.suffix[:20]}")
+    _remove_abandoned(path.parent)
+    name = f".partial-{os.getpid()}-{secrets.token_hex(4)}"
+    partial = path.with_name(name + path.suffix[:20])
     try:
-        if path.is_file():
-            partial.touch()
-            shutil.copymode(path, partial)
-        yield partial
-        sync(partial, *partial.rglob("*"))
-        partial.replace(path)
+        with _claimed(path.with_name(name + _LOCK)):
+            try:
+                if path.is_file():
+                    partial.touch()
+                    shutil.copymode(path, partial)
+                yield partial
+                sync(partial, *partial.rglob("*"))
+                partial.replace(path)
+            finally:
+                _remove(partial)
     except OSError as error:
         # A failed write names no file, and the hidden name would mean nothing to the user.
-        if error.strerror and (not error.filename or partial.name in str(error.filename)):
+        if error.strerror and (not error.filename or name in str(error.filename)):
             error.filename = str(path)
         raise
-    finally:
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _claimed(lock: Path) -> Iterator[None]:
+    """The lock ends with the process, so that a later one can tell what a kill has left."""
+    with lock.open("wb") as stream:
+        try:
+            with contextlib.suppress(OSError):  # Some file systems have no locks.
+                fcntl.flock(stream, fcntl.LOCK_EX)
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    for lock in folder.glob(f".partial-[0-9]*-*{_LOCK}"):
+        with contextlib.suppress(OSError), lock.open("r+b") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for path in folder.glob(lock.name.removesuffix(_LOCK) + "*"):
+                if path != lock:
+                    _remove(path)
+            lock.unlink()
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def open_packed(partial: Path, path: Path) -> BinaryIO:
@@ -64,8 +98,9 @@ def new_folder(path: Path) -> Iterator[Path]:
     path = path.resolve()
     made = [parent for parent in path.parents if not parent.exists()]
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial:
-            partial.mkdir(parents=True)
+            partial.mkdir()
             yield partial
     except BaseException:
         with contextlib.suppress(OSError):
