@@ -53,6 +53,7 @@ setup(
         "polib>=1.2,<2",
         "babel>=2.14,<3",
         "lxml>=5.2",
+        "markdown-it-py>=3,<5",
     ],
     extras_require={
         **EXTRAS,
@@ -62,6 +63,8 @@ setup(
             "pytest>=8",
             "pytest-xdist>=3.6",
             "hypothesis>=6.100",
+            "html5lib>=1.1",
+            "pyicumessageformat>=1",
             "ruff>=0.17,<0.18",
             "mypy>=2,<3",
             "import-linter>=2.5,<3",

@@ -1,59 +1,73 @@
 """What reading and writing a document adds to its translation: python -m benchmarks.documents
 
-Each format is measured in a process of its own. In place of a model, strings are made upper case.
+Each format is translated, and then brought up to date after one source has changed, in a process
+of its own. In place of a model, strings are made upper case.
 """
 
-import json
 import multiprocessing
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.memory import peak_megabytes
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.documents import translate_document
+from keras_transformer.documents.rows import Answer
 
-ENTRIES = 50_000
-STRINGS = [f"The file number {n} could not be saved in this folder." for n in range(ENTRIES)]
-
-
-def each(template: str) -> str:
-    return "".join(template.format(n=n, text=text) for n, text in enumerate(STRINGS, 1))
-
-
+SIZES = (10_000, 100_000)
+TEXT = "The file number {n} could not be saved in this folder."
+# For each format, an entry and what stands around all of them.
 DOCUMENTS = {
-    "pot": lambda: each('#: views.py:{n}\nmsgid "{text}"\nmsgstr ""\n\n'),
-    "xlf": lambda: (
-        '<xliff version="1.2"><file source-language="en"><body>\n'
-        + each('<trans-unit id="{n}"><source>{text}</source></trans-unit>\n')
-        + "</body></file></xliff>"
+    "pot": ('#: views.py:{n}\nmsgid "{text}"\nmsgstr ""\n\n', "{}"),
+    "xlf": (
+        '<trans-unit id="{n}"><source>{text}</source></trans-unit>\n',
+        '<xliff version="1.2"><file source-language="en"><body>\n{}</body></file></xliff>',
     ),
-    "srt": lambda: each("{n}\n00:00:01,000 --> 00:00:02,000\n{text}\n\n"),
-    "json": lambda: json.dumps(dict(enumerate(STRINGS)), indent=2),
+    "json": ('"key{n}": "{text}",\n', '{{{}"last": 0}}'),
+    "arb": ('"key{n}": "{text}",\n', '{{{}"@@locale": "en"}}'),
+    "xml": ('<string name="key{n}">{text}</string>\n', "<resources>\n{}</resources>"),
+    "html": ("<p>{text}</p>\n", "<html><body>\n{}</body></html>"),
+    "md": ("{text}\n\n", "{}"),
+    "srt": ("{n}\n00:00:01,000 --> 00:00:02,000\n{text}\n\n", "{}"),
 }
 
 
-def measure(path: Path) -> None:
-    before, began = peak_megabytes(), time.perf_counter()
-    report = translate_document(
-        TextFile(path),
-        path.with_stem("out"),
-        lambda texts, _: [(text.upper(), "ok") for text in texts],
-        ("en", "de"),
-        retranslate=False,
-    )
-    seconds, megabytes = time.perf_counter() - began, peak_megabytes() - before
-    print(f"{path.suffix}: {report.translated:,} entries, {seconds:.1f} s, {megabytes:.0f} MB")
+def shout(texts: list[str], is_markup: bool) -> list[Answer]:
+    return [Answer(text.upper(), 0.0, "ok", 1.0) for text in texts]
+
+
+def measure(path: Path) -> tuple[float, float, float]:
+    """CPU seconds for the first run and for the update, and the peak of memory above the start."""
+    before, seconds = peak_megabytes(), []
+    for _ in range(2):
+        began = time.process_time()
+        translate_document(TextFile(path), path.with_stem("out"), shout, ("en", "de"))
+        seconds.append(time.process_time() - began)
+        path.write_text(path.read_text("utf-8").replace("saved", "kept", 1), "utf-8")
+    return seconds[0], seconds[1], peak_megabytes() - before
+
+
+def figures_of(suffix: str, size: int) -> tuple[float, float, float]:
+    entry, frame = DOCUMENTS[suffix]
+    context = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, context) as process:
+        path = Path(folder, f"in.{suffix}")
+        entries = (entry.format(n=n, text=TEXT.format(n=n)) for n in range(1, size + 1))
+        path.write_text(frame.format("".join(entries)), "utf-8")
+        return process.submit(measure, path).result()
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix, make in DOCUMENTS.items():
-            path = Path(folder, f"in.{suffix}")
-            path.write_text(make(), "utf-8")
-            process = multiprocessing.Process(target=measure, args=[path])
-            process.start()
-            process.join()
+    for suffix in DOCUMENTS:
+        small, large = (figures_of(suffix, size) for size in SIZES)
+        columns = zip(("first s", "update s", "MB"), small, large, strict=True)
+        print(
+            suffix,
+            *(f"{name} {a:.1f} -> {b:.1f} ({b / a:.1f}x)" for name, a, b in columns),
+            sep="  ",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -13,8 +13,8 @@ from keras_transformer_cli import arguments
 from keras_transformer_cli.arguments import given
 from keras_transformer_cli.comparison import print_comparison
 from keras_transformer_cli.corpus_options import CorpusOptions, with_corpus_options
+from keras_transformer_cli.lines import CHUNK_SIZE, LineStatuses
 from keras_transformer_cli.opening import open_glossary, open_translator
-from keras_transformer_cli.translate import CHUNK_SIZE, LineStatuses
 from keras_transformer_cli.tuning import tune_for_decoding
 
 if TYPE_CHECKING:

@@ -4,12 +4,22 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 # Closes a chunk early, so that a run of huge lines is not held all at once.
 _CHUNK_CHARACTERS = 4_000_000
+
+
+class _Unwanted(Exception):
+    """Leaves the output's `with` block without its taking effect."""
+
+
+def is_a_file(path: Path) -> bool:
+    """Whether it is no pipe, device or descriptor that the shell opened, which are not replaced."""
+    is_descriptor = str(path).startswith(("/dev/fd/", "/dev/std", "/proc/"))
+    return not path.exists() or path.is_dir() or (path.is_file() and not is_descriptor)
 
 
 def transform_lines(
@@ -19,21 +29,21 @@ def transform_lines(
     *,
     encoding: str | None,
     chunk_size: int,
-    check_whole: Callable[[], None] = lambda: None,
+    is_wanted: Callable[[], bool] = lambda: True,
 ) -> None:
     """Writes `transform`'s answer to each line of `input`, in UTF-8.
 
     `transform` gets all lines in order, blank ones too, at most `chunk_size` at a time, and as
     `read_lines` gives them. A line past the reader's limit is cut to just over it.
-    None and "-" stand for standard input and output. An output file gets its name only once it
-    is whole, so raise any error about single lines after this returns. An error from
-    `check_whole`, which is called after the last line, leaves an existing file as it was.
+    None stands for standard input and output. An output file gets its name only once it
+    is whole, so raise any error about single lines after this returns.
+    If `is_wanted` says no after the last line, an output file stays as it was.
     """
     from keras_transformer.common.progress import Progress
     from keras_transformer.corpus import arriving_lines, open_file
 
-    with ExitStack() as stack:
-        if input is None or str(input) == "-":
+    with suppress(_Unwanted), ExitStack() as stack:
+        if input is None:
             reader, name = sys.stdin.buffer, "standard input"
         else:
             reader, name = stack.enter_context(open_file(input)), str(input)
@@ -64,7 +74,8 @@ def transform_lines(
             if len(chunk) == chunk_size and not writer.isatty():
                 progress.bar.start()
                 progress.update(done, describe)
-        check_whole()
+        if not is_wanted():
+            raise _Unwanted
 
 
 def _chunks(arrivals: Iterable[list[str]], size: int, *, wait_to_fill: bool) -> Iterator[list[str]]:
@@ -96,8 +107,9 @@ def _regular_file_status(stream: BinaryIO) -> os.stat_result | None:
 def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iterator[BinaryIO]:
     from keras_transformer.common.errors import InputError, naming
     from keras_transformer.common.files import open_packed, replacing
+    from keras_transformer.documents import check_writable
 
-    if path is not None and str(path) in ("-", "/dev/stdout"):
+    if str(path) in ("-", "/dev/stdout"):
         path = None
     if path is None:
         status = _regular_file_status(sys.stdout.buffer)
@@ -110,18 +122,10 @@ def _open_output(path: Path | None, input_status: os.stat_result | None) -> Iter
 
     if path is None:
         yield sys.stdout.buffer
-    elif path.is_dir():
-        raise InputError(f"{path} is a folder. --output names a file.")
-    elif status and (
-        not path.is_file() or str(path).startswith(("/dev/fd/", "/dev/std", "/proc/"))
-    ):
-        # A pipe, a device or a descriptor that the shell opened must not be replaced.
+    elif not is_a_file(path):
         with naming(path), path.open("ab") as stream:
             yield stream
-    elif not path.resolve().parent.is_dir():
-        raise InputError(f"{path} cannot be written: its folder does not exist.")
-    elif not os.access(path.resolve().parent, os.W_OK) or (status and not os.access(path, os.W_OK)):
-        raise InputError(f"{path} cannot be written: permission denied.")
     else:
+        check_writable(path)
         with replacing(path.resolve()) as partial, open_packed(partial, path) as stream:
             yield stream

@@ -1,42 +1,28 @@
 """The `translate` command."""
 
-import itertools
-import json
-import logging
-import random
-from collections.abc import Callable, Iterator
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from keras_transformer_cli import arguments
+from keras_transformer_cli import arguments, lines
 from keras_transformer_cli import corpus_options as options
 from keras_transformer_cli.arguments import given
 from keras_transformer_cli.documents import translate_document
 from keras_transformer_cli.opening import open_glossary, open_translator
-from keras_transformer_cli.streaming import transform_lines
+from keras_transformer_cli.stopping import sigterm_as_interrupt
+from keras_transformer_cli.streaming import is_a_file
 from keras_transformer_cli.tuning import tune_for_decoding
-
-if TYPE_CHECKING:
-    from keras_transformer.translator import Translation, Translator
-
-logger = logging.getLogger(__name__)
-
-CHUNK_SIZE = 1000  # Lines are sorted by length within a chunk.
-_NAMED_LINES = 20
-_WARNINGS = {
-    "unfinished": "The length limit ended the translation of",
-    "unmet": "A term, a placeholder or a tag found no place, and may stand at the end, in",
-    "bad_glossary": "The glossary was not used, since too many of its terms apply, in",
-}
-
-# For each line, its translation or its n best.
-_Method = Callable[[list[str]], list[list["Translation"]]]
 
 
 def _sampling(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="Sampling, in place of search")
+
+
+def _of_documents(name: str, text: str, metavar: str | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Documents")
 
 
 def translate(
@@ -79,15 +65,26 @@ def translate(
     markup: arguments.Markup = False,
     placeholders: arguments.Placeholders = None,
     placeholder: arguments.Patterns = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="List each entry or line there, the worst first."),
+    ] = None,
     retranslate: Annotated[
-        bool, typer.Option("--retranslate", help="Replace existing translations too.")
+        bool, _of_documents("--retranslate", "Replace existing translations, reviewed ones too.")
     ] = False,
+    key: Annotated[
+        list[str] | None,
+        _of_documents("--key", "Translate only the keys that match, such as '*.label'.", "PATTERN"),
+    ] = None,
+    skip_key: Annotated[
+        list[str] | None, _of_documents("--skip-key", "Leave the keys that match.", "PATTERN")
+    ] = None,
 ) -> None:
-    """Translate text line for line, or the strings of a PO, XLIFF, SRT, WebVTT or JSON file."""
+    """Translate text line for line, or a document: a catalogue, a page or subtitles."""
     tune_for_decoding(model)
     from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
-    from keras_transformer.documents import check_replaceable, is_document, is_plain_text
+    from keras_transformer.formats.kinds import format_of, is_plain_text
 
     sampling = given(top_k=top_k, top_p=top_p, temperature=temperature)
     if seed is not None and not sampling:
@@ -101,19 +98,21 @@ def translate(
     is_special = sampling or n_best or prefixes
     if is_special and (glossary or markup):
         raise InputError("--glossary and --markup do not go with sampling, --n-best or --prefixes.")
-    document = input if input and is_document(input) else None
-    if document and (is_special or scores or segments or markup):
+    input = None if str(input) == "-" else input
+    output = None if str(output) in ("-", "/dev/stdout") else output
+    is_document = bool(format_of(input)) if input else markup and not (scores or segments)
+    if is_document and (is_special or scores or segments):
         raise InputError(
-            f"{document} is a document, whose markup is found by itself. Leave out --markup, "
-            "--segments, --scores, --n-best, --prefixes and sampling."
+            f"{input} is a document. Leave out --segments, --scores, --n-best, --prefixes and "
+            "sampling."
         )
-    if retranslate and not (document or output):
+    if (key or skip_key) and not is_document:
+        raise InputError("--key and --skip-key are for a document in --input.")
+    if retranslate and not (is_document or output):
         raise InputError("--retranslate is for a document in --input, or a file in --output.")
-    for flag, path in {"--glossary": glossary, "--prefixes": prefixes}.items():
-        if _is_same_file(path, output) and not _is_same_file(document, output):
-            raise InputError(f"{output} is the file of {flag}. Write to another file.")
-    if output and not document and not is_plain_text(output):
-        check_replaceable(output, retranslate=retranslate)
+    inputs = {"--input": input, "--glossary": glossary, "--prefixes": prefixes}
+    _check_outputs(output, report, inputs, is_document=is_document, retranslate=retranslate)
+
     translator = open_translator(
         model,
         placeholder,
@@ -123,131 +122,73 @@ def translate(
         placeholders=placeholders,
     )
     terms = open_glossary(glossary, translator)
-    if document:
-        translate_document(
-            translator, document, output, glossary=terms, retranslate=retranslate, encoding=encoding
+    with sigterm_as_interrupt(), contextlib.ExitStack() as stack:
+        if is_document:
+            translate_document(
+                translator,
+                input,
+                output,
+                glossary=terms,
+                # Markup that is piped in replaces plain text, as lines would.
+                retranslate=retranslate or bool(not input and output and is_plain_text(output)),
+                encoding=encoding,
+                keys=key or (),
+                skip_keys=skip_key or (),
+                report=report,
+            )
+            return
+        unused_prefixes: Iterator[str] = iter(())
+        if sampling:
+            method = lines.sampling_with(translator, sampling, seed, split=not segments)
+        elif n_best:
+            method = lines.n_best_of(translator, n_best)
+        elif prefixes:
+            unused_prefixes = read_lines(prefixes, encoding=encoding)
+            method = lines.completing(translator, unused_prefixes)
+        else:
+            method = stack.enter_context(
+                lines.searching(
+                    translator, output, split=not segments, glossary=terms, markup=markup
+                )
+            )
+        statuses = lines.translate_lines(
+            method,
+            input,
+            output,
+            encoding=encoding,
+            as_json=bool(n_best),
+            with_scores=scores,
+            report=report,
         )
-        return
-    unused_prefixes: Iterator[str] = iter(())
-
-    if sampling:
-        method = _sample(translator, sampling, seed, split=not segments)
-    elif n_best:
-        method = _n_best(translator, n_best)
-    elif prefixes:
-        unused_prefixes = read_lines(prefixes, encoding=encoding)
-        method = _complete(translator, unused_prefixes)
-    else:
-        method = _search(translator, split=not segments, glossary=terms, markup=markup)
-
-    statuses = LineStatuses()
-    has_answer = False
-
-    def answer(lines: list[str]) -> list[str]:
-        nonlocal has_answer
-        results = method(lines)
-        has_answer = has_answer or any(best.text.strip() for best, *_ in results)
-        statuses.add([best.status for best, *_ in results])
-        return [_as_json(row) if n_best else _as_text(row[0], scores) for row in results]
-
-    def check_whole() -> None:
-        if not has_answer:  # Blank lines in place of refused ones are worth no file.
-            statuses.report(translator)
-
-    transform_lines(
-        answer, input, output, encoding=encoding, chunk_size=CHUNK_SIZE, check_whole=check_whole
-    )
     if next(unused_prefixes, None) is not None:
         raise InputError(f"{prefixes} has more lines than the input's {statuses.count:,}.")
     statuses.report(translator)
 
 
-def _is_same_file(one: Path | None, other: Path | None) -> bool:
-    return bool(one and other and one.is_file() and other.is_file() and one.samefile(other))
-
-
-class LineStatuses:
-    """Names the lines that were not answered in full, in bounded memory."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._totals = dict.fromkeys(("too_long", *_WARNINGS), 0)
-        self._lines: dict[str, list[int]] = {status: [] for status in self._totals}
-
-    def add(self, statuses: list[str]) -> None:
-        for status in statuses:
-            self.count += 1
-            if status != "ok":
-                self._totals[status] += 1
-                if len(self._lines[status]) < _NAMED_LINES:
-                    self._lines[status].append(self.count)
-
-    def report(self, translator: "Translator") -> None:
-        from keras_transformer import InputError
-
-        for status, warning in _WARNINGS.items():
-            if self._totals[status]:
-                logger.warning(f"{warning} {self._name(status)}.")
-        if self._totals["too_long"]:
-            settings = translator.settings
-            raise InputError(
-                f"Refused as too long: {self._name('too_long')}. The limit is "
-                f"{settings.max_characters:,} characters, or {settings.max_tokens} tokens where a "
-                "line cannot be split. All other lines were answered."
-            )
-
-    def _name(self, status: str) -> str:
-        lines, total = self._lines[status], self._totals[status]
-        more = f" and {total - len(lines):,} more" if total > len(lines) else ""
-        return f"line{'s' * (total > 1)} {', '.join(map(str, lines))}{more}"
-
-
-def _search(translator: "Translator", **options: Any) -> _Method:
-    return lambda lines: [[result] for result in translator.translate_with_scores(lines, **options)]
-
-
-def _n_best(translator: "Translator", count: int) -> _Method:
+def _check_outputs(
+    output: Path | None,
+    report: Path | None,
+    inputs: dict[str, Path | None],
+    *,
+    is_document: bool,
+    retranslate: bool,
+) -> None:
+    """Before the model is loaded, which takes a while."""
     from keras_transformer import InputError
+    from keras_transformer.documents import check_replaceable, check_report, check_writable
 
-    settings = translator.settings
-    if count > settings.beam_size:
-        raise InputError(f"--n-best {count} needs a beam as wide, and it is {settings.beam_size}.")
-    if count > (settings.n_best or settings.beam_size):
-        translator = translator.with_settings(n_best=count)
-    return lambda lines: [row[:count] for row in translator.nbest(lines)]
-
-
-def _complete(translator: "Translator", prefixes: Iterator[str]) -> _Method:
-    from keras_transformer import InputError
-
-    def complete(lines: list[str]) -> list[list["Translation"]]:
-        starts = list(itertools.islice(prefixes, len(lines)))
-        if len(starts) < len(lines):
-            raise InputError("--prefixes has fewer lines than the input.")
-        return [[result] for result in translator.complete(lines, starts)]
-
-    return complete
+    if report:
+        check_report(report, [output, *inputs.values()])
+    if not output or not (is_document or is_a_file(output)):
+        return
+    check_writable(output)
+    flags = [flag for flag, path in inputs.items() if _is_same_file(path, output)]
+    if flags and not (is_document and "--input" in flags):  # A catalogue may be filled in place.
+        whose = "the input file itself" if flags[0] == "--input" else f"the file of {flags[0]}"
+        raise InputError(f"{output} is {whose}. Write to another file.")
+    if not is_document and not retranslate:
+        check_replaceable(output)
 
 
-def _sample(
-    translator: "Translator", sampling: dict[str, Any], seed: int | None, split: bool
-) -> _Method:
-    seeds = random.Random(seed)
-    translator.sample([], **sampling)  # Refuses an export, or a wrong value, before any input.
-
-    def sample(lines: list[str]) -> list[list["Translation"]]:
-        results = translator.sample(lines, seed=seeds.randrange(2**31), split=split, **sampling)
-        return [[result] for result in results]
-
-    return sample
-
-
-def _as_text(result: "Translation", with_score: bool) -> str:
-    return f"{result.text}\t{result.score:.4f}\t{result.status}" if with_score else result.text
-
-
-def _as_json(results: list["Translation"]) -> str:
-    texts, scores, statuses = zip(*results, strict=True)
-    return json.dumps(
-        {"translations": texts, "scores": scores, "status": statuses[0]}, ensure_ascii=False
-    )
+def _is_same_file(one: Path | None, other: Path) -> bool:
+    return bool(one and one.is_file() and other.is_file() and one.samefile(other))

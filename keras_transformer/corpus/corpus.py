@@ -19,7 +19,7 @@ from keras_transformer.corpus.language_labels import major_language
 from keras_transformer.corpus.records import Drops, Record
 from keras_transformer.corpus.table import read_table, row_of_names
 from keras_transformer.corpus.tmx import read_tmx
-from keras_transformer.formats.gettext_files import MO_STARTS
+from keras_transformer.formats.mo import MO_STARTS
 from keras_transformer.formats.table import read_rows
 
 Format = Literal["tsv", "csv", "jsonl", "tmx", "po", "mo", "xliff"]

@@ -1,6 +1,7 @@
-"""Files whose strings are translated in place. It needs no TensorFlow, and none of it is public."""
+"""Messages out, translations in: updating, checking, the report. None of it is public."""
 
-from keras_transformer.documents.overwriting import check_replaceable, is_plain_text
-from keras_transformer.documents.translating import Report, is_document, translate_document
-
-__all__ = ["Report", "check_replaceable", "is_document", "is_plain_text", "translate_document"]
+from keras_transformer.documents.journal import Journal
+from keras_transformer.documents.overwriting import check_replaceable, check_writable
+from keras_transformer.documents.report import Outcome, Report, check_report, write_report
+from keras_transformer.documents.rows import REASONS, Result
+from keras_transformer.documents.translating import translate_document

@@ -1,34 +1,33 @@
-"""The one rule on what may be overwritten: no text that may be a person's work, unless asked."""
+"""What is checked of an output before any work is done."""
 
+import os
+import tempfile
 from pathlib import Path
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.text_files import TextFile
-
-_NOT_PLAIN_TEXT = {
-    *(".po", ".pot", ".mo", ".xlf", ".xliff", ".tmx", ".srt", ".vtt", ".json", ".arb", ".xml"),
-    *(".html", ".htm", ".md", ".markdown", ".csv", ".yaml", ".yml", ".strings", ".properties"),
-    *(".docx", ".xlsx", ".odt", ".pdf"),
-}
+from keras_transformer.formats.kinds import is_plain_text
 
 
-def is_plain_text(path: Path) -> bool:
-    return not any(TextFile(name).suffix in _NOT_PLAIN_TEXT for name in (path, path.resolve()))
+def check_writable(path: Path) -> None:
+    folder = path.resolve().parent
+    if path.exists() and not path.is_file():
+        kind = "a folder" if path.is_dir() else "no plain file"
+        raise InputError(f"{path} cannot be written: it is {kind}.")
+    if not folder.is_dir():
+        raise InputError(f"{path} cannot be written: its folder does not exist.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"{path} cannot be written: permission denied.")
+    try:
+        # As long a name as those of the hidden files that go beside it.
+        tempfile.NamedTemporaryFile(dir=folder, prefix=f".{path.resolve().name}.beside.it.").close()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {str(error.strerror).lower()}.") from None
 
 
-def check_replaceable(output: Path, *, retranslate: bool) -> None:
-    if not retranslate and output.is_file() and output.stat().st_size:
+def check_replaceable(output: Path) -> None:
+    """For lines of text, which may replace other lines but never a document."""
+    if not is_plain_text(output) and output.is_file() and output.stat().st_size:
         raise InputError(
-            f"{output} holds translations that would be lost, or other text. Write to another "
-            "file, or add --retranslate to replace it. To fill the gaps of a PO or XLIFF file, "
-            "make it the input too."
+            f"{output} is no plain text, and what it holds would be lost. Write to another file, "
+            "or add --retranslate to replace it."
         )
-
-
-def content_of(output: Path) -> bytes | None:
-    return output.read_bytes() if output.is_file() else None
-
-
-def check_unchanged(output: Path, content: bytes | None) -> None:
-    if content_of(output) != content:
-        raise InputError(f"{output} was edited meanwhile, so it stays. Run the command again.")

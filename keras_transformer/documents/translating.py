@@ -1,122 +1,157 @@
-"""Translates a document of any format, which its extension names."""
+"""Translates a document of any format, or brings its translation up to date."""
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+import contextlib
+import fnmatch
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import open_packed, replacing
-from keras_transformer.common.languages import Languages, check_direction
+from keras_transformer.common.files import open_packed, replacing, sync, write_bytes
+from keras_transformer.common.languages import Languages, OtherLanguages, check_direction
 from keras_transformer.common.progress import Progress
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.documents.overwriting import check_replaceable, check_unchanged, content_of
-from keras_transformer.formats.document import Document, Entry, Untranslatable
-from keras_transformer.formats.json_strings import JsonStrings
-from keras_transformer.formats.po import Po
-from keras_transformer.formats.subtitles import Subtitles
-from keras_transformer.formats.xliff_targets import XliffDocument
+from keras_transformer.documents.journal import Journal
+from keras_transformer.documents.overwriting import check_writable
+from keras_transformer.documents.record import read_record, record_path, record_text
+from keras_transformer.documents.report import Report, check_report, write_report
+from keras_transformer.documents.rows import Answer, Row, Translate
+from keras_transformer.documents.updating import Update
+from keras_transformer.formats.document import Document
+from keras_transformer.formats.kinds import format_of, known_suffixes
 
-# From texts, and whether they are markup, each one's translation and status.
-Translate: TypeAlias = Callable[[list[str], bool], list[tuple[str, str]]]
-
-_BILINGUAL: dict[str, type[Po | XliffDocument]] = {
-    ".po": Po,
-    ".pot": Po,
-    ".xlf": XliffDocument,
-    ".xliff": XliffDocument,
-}
-_MONOLINGUAL: dict[str, type[Subtitles | JsonStrings]] = {
-    ".srt": Subtitles,
-    ".vtt": Subtitles,
-    ".json": JsonStrings,
-}
-_ENTRIES_AT_ONCE = 1000
-_REASONS = {
-    "too_long": "it is too long",
-    "unfinished": "the length limit ended its translation",
-    "unmet": "a term, a placeholder or a tag found no place",
-    "bad_glossary": "too many terms apply to it",
-}
+_MOST_PASSES = 5
 
 
-class Report(NamedTuple):
-    """Attributes:
-    translated: How many entries were translated.
-    left: The place of each one that could not be, and the reason.
-    """
-
-    translated: int
-    left: list[tuple[str, str]]
-
-
-def is_document(path: Path) -> bool:
-    return TextFile(path).suffix in {*_BILINGUAL, *_MONOLINGUAL}
+class _EditedMeanwhile(Exception):
+    pass
 
 
 def translate_document(
-    file: TextFile, output: Path, translate: Translate, languages: Languages, *, retranslate: bool
+    file: TextFile,
+    output: Path,
+    translate: Translate,
+    languages: Languages,
+    *,
+    retranslate: bool = False,
+    keys: Sequence[str] = (),
+    skip_keys: Sequence[str] = (),
+    report: Path | None = None,
+    setup: object = None,
 ) -> Report:
-    if (output.exists() and not output.is_file()) or not output.resolve().parent.is_dir():
-        raise InputError(
-            f"{output} cannot be written: it is no plain file, or its folder is missing."
-        )
-    before = content_of(output)
-    document = _opened(file, languages[1], retranslate)
-    check_direction(file.path, document.languages, languages, "the model")
-    if before is None or not output.samefile(file.path):
-        check_replaceable(output, retranslate=retranslate)
-    elif file.suffix not in _BILINGUAL:
+    """`setup` is as for `Journal`, and the other arguments as for `Translator.translate_file`."""
+    if not (kind := format_of(file.path)):
+        raise InputError(f"{file.path} is no document. Those end in {known_suffixes()}.")
+    check_writable(output)
+    if report:
+        check_report(report, [file.path, output])
+    is_in_place = output.exists() and file.path.exists() and output.samefile(file.path)
+    if is_in_place and not kind.is_bilingual:
         raise InputError(f"{output} is the input file itself. Write to another file.")
 
-    entries = [entry for entry in document.entries() if any(map(str.strip, entry.texts))]
-    progress = Progress(len(entries), "Translating")
-    left: list[tuple[str, str]] = []
-    try:
-        for start in range(0, len(entries), _ENTRIES_AT_ONCE):
-            if start:
-                progress.bar.start()
-                progress.update(start, lambda: f"{start:,} of {len(entries):,} entries")  # noqa: B023
-            left += _fill(entries[start : start + _ENTRIES_AT_ONCE], translate)
-    finally:
-        progress.bar.stop()
-    with replacing(output.resolve()) as partial:
-        with open_packed(partial, output) as stream:
-            stream.write(document.as_bytes())
-        check_unchanged(output, before)
-    return Report(len(entries) - len(left), left)
-
-
-def _opened(file: TextFile, language: str | None, retranslate: bool) -> Document:
-    if file.suffix in _BILINGUAL:
-        return _BILINGUAL[file.suffix](file, language, retranslate)
-    if file.suffix not in _MONOLINGUAL:
-        raise InputError(
-            f"{file.path} is no document. Those end in {', '.join([*_BILINGUAL, *_MONOLINGUAL])}."
-        )
-    return _MONOLINGUAL[file.suffix](file)
-
-
-def _fill(entries: Sequence[Entry], translate: Translate) -> Iterator[tuple[str, str]]:
-    """Yields those that stay as they are."""
-    results = {}
-    for is_markup in (False, True):
-        own = (entry.texts for entry in entries if entry.is_markup == is_markup)
-        texts = list(dict.fromkeys(text.strip() for text in itertools.chain(*own)))
-        results[is_markup] = dict(
-            zip(texts, translate(texts, is_markup) if texts else [], strict=True)
-        )
-    for entry in entries:
-        found = [results[entry.is_markup][text.strip()] for text in entry.texts]
-        try:
-            if faults := [status for _, status in found if status != "ok"]:
-                raise Untranslatable(_REASONS[faults[0]])
-            entry.fill(
-                [_spaced_as(text, new) for text, (new, _) in zip(entry.texts, found, strict=True)]
+    with Journal(output, translate, (languages, setup)) as journal:
+        # An edit that is saved meanwhile calls for another pass, which the journal makes short.
+        for _ in range(_MOST_PASSES):
+            before = _content_of(output)
+            source, line_end = _read(kind, file, languages)
+            check_direction(file.path, source.languages, languages, "the model")
+            existing = source if is_in_place else None
+            if before and not (is_in_place or retranslate):
+                existing, line_end = _read_output(kind, output, languages) or (None, line_end)
+            record = read_record(output, languages[1]) if existing and not retranslate else []
+            update = Update(
+                source, existing, record, _chooser(source, keys, skip_keys), retranslate
             )
-        except Untranslatable as reason:
-            yield entry.place, str(reason)
+            update.run(lambda rows: _answers(journal, rows))
+            with contextlib.suppress(_EditedMeanwhile):
+                _write(update, output, before, line_end)
+                break
+        else:
+            raise InputError(f"{output} keeps being edited, so it stays. Run the command again.")
+    result = Report(update.outcomes())
+    if report:
+        write_report(report, result.entries)
+    return result
 
 
-def _spaced_as(source: str, translation: str) -> str:
-    return source.replace(source.strip(), translation.strip(), 1)
+def _read(kind: type[Document], file: TextFile, languages: Languages) -> tuple[Document, str]:
+    """The document, and what most of its lines end in."""
+    text = (file.declared(kind.encoding_declaration) if kind.encoding_declaration else file).text()
+    line_end = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    return kind(re.sub(r"\r\n?", "\n", text), file.path, languages), line_end
+
+
+def _read_output(
+    kind: type[Document], output: Path, languages: Languages
+) -> tuple[Document, str] | None:
+    """None if it is blank."""
+    try:
+        if not any(block.strip() for block in TextFile(output).byte_blocks()):
+            return None
+        existing, line_end = _read(kind, TextFile(output), languages)
+        stated = existing.languages if kind.is_bilingual else (None, existing.languages[0])
+        check_direction(output, stated, languages, "the model")
+    except OtherLanguages:
+        raise
+    except InputError as error:
+        raise InputError(
+            f"What {output} holds would be lost, since it cannot be updated. {error} Mend it, "
+            "write to another file, or add --retranslate to replace it."
+        ) from None
+    return existing, line_end
+
+
+def _chooser(
+    source: Document, keys: Sequence[str], skip_keys: Sequence[str]
+) -> Callable[[str, bool], bool]:
+    names = {source.name_of(entry) for entry in source.entries} if keys or skip_keys else set()
+    for pattern in (*keys, *skip_keys):
+        if not source.has_keys or not any(fnmatch.fnmatchcase(name, pattern) for name in names):
+            raise InputError(f"{source.path} has no key that matches {pattern}.")
+
+    def is_chosen(name: str, is_prose: bool) -> bool:
+        if any(fnmatch.fnmatchcase(name, pattern) for pattern in skip_keys):
+            return False
+        return any(fnmatch.fnmatchcase(name, pattern) for pattern in keys) if keys else is_prose
+
+    return is_chosen
+
+
+def _answers(journal: Journal, rows: list[Row]) -> list[Answer]:
+    progress, done = Progress(len(rows), "Translating"), 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if 0 < done < len(rows):
+            progress.bar.start()
+        progress.update(done, lambda: f"{done:,} of {len(rows):,} texts")
+
+    answers: dict[Row, Answer] = {}
+    with contextlib.ExitStack() as stack:
+        stack.callback(progress.bar.stop)
+        for is_markup in (False, True):
+            if own := [row for row in rows if row.is_markup == is_markup]:
+                results = journal.results([row.text for row in own], is_markup, advance)
+                answers.update(zip(own, results, strict=True))
+    return [answers[row] for row in rows]
+
+
+def _content_of(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def _write(update: Update, output: Path, before: bytes | None, line_end: str) -> None:
+    """Writes nothing if the output no longer holds what it did `before`."""
+    content = update.target.written().replace("\n", line_end).encode()
+    record = record_text(update.record(), update.target.wanted[1]).encode()
+    if content != before:
+        with replacing(output.resolve()) as partial:
+            with open_packed(partial, output) as stream:
+                stream.write(content)
+            sync(partial)  # First, so that next to no time passes after the check.
+            if _content_of(output) != before:
+                raise _EditedMeanwhile
+    # After the output: without its record a text counts as reviewed, and that loses nothing.
+    if not update.target.records_origins and record != _content_of(record_path(output)):
+        write_bytes(record_path(output), record)

@@ -1,38 +1,161 @@
-"""JSON files of strings, at any depth. Each value is replaced where it stands."""
+"""JSON files of strings at any depth, with the ways of i18next, Chrome, FormatJS and Flutter."""
 
-import functools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Self
 
-from keras_transformer.common.errors import InputError
-from keras_transformer.common.messages import reason_of
-from keras_transformer.common.safe_json import check_nesting
-from keras_transformer.common.text_files import TextFile
-from keras_transformer.formats.document import Entry, Splices, entry_of_strings
+from keras_transformer.common.languages import standard_tag
+from keras_transformer.formats.document import Document, Entry, Splices, indentation_at
+from keras_transformer.formats.inline import layout, plurals
+from keras_transformer.formats.inline.message import Message
+from keras_transformer.formats.inline.strings import layers_of
+from keras_transformer.formats.json_tree import Value, add_lacking, as_json, parse_json
 
-_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
+_PLURAL_KEY = re.compile(rf"(.*?(_ordinal)?)_({'|'.join(plurals.CATEGORIES)})", re.DOTALL)
+_IDENTIFIER = re.compile(
+    r"(?:\w+:/|\.{0,2}/|#|mailto:)\S+|[a-z][a-z\d]+[A-Z]\w*|[a-z]{2,3}-[A-Z]{2}"
+    r"|[A-Za-z\d]*_\w+|(?=.{6})[\w/-]{2,}(?:\.[\w/-]{2,})+|[a-z\d]+(?:-+[a-z\d]+)+|\d+(?:px|r?em)"
+)
+_NAMES_NO_PROSE = re.compile(
+    r"id|key|type|kind|icon|class|classname|style|variant|colou?r|url|href|src|path|slug|format"
+    r"|lang|locale|dir|align|mode|component|.*[a-z](?:Id|_id|Type|_type|Icon|_icon|Url|_url)"
+)
+_DATE_FIELD = r"y+|Y+|M+|L+|d+|D+o?|E+|H+|h+|m+|s+|S+|T|Z+\b|\b[aAzX]\b"
+_DATE_PATTERN = re.compile(
+    rf"(?=.*(?:yy|YY|MM|dd|DD|HH|mm|EEE|[Md][/.][Md]))(?>{_DATE_FIELD}|'[^']*'|\[[^\]]*\]|\W)+"
+)
+_DESCRIBED = (
+    ("message", {"message", "description", "placeholders"}),
+    ("defaultMessage", {"defaultMessage", "description", "id"}),
+)
 
 
-class JsonStrings:
-    languages = (None, None)
+class JsonStrings(Document):
+    is_icu = False
 
-    def __init__(self, file: TextFile) -> None:
-        self._splices = Splices(text := file.text())
-        try:
-            check_nesting(text)
-            json.loads(text, parse_int=str)
-        except ValueError as error:
-            raise InputError(f"{file.path} is not valid JSON: {reason_of(error)}.") from None
+    def _parse(self) -> None:
+        self._root = parse_json(self.text, self.path)
+        self._is_arb = self.is_icu or "@@locale" in (self._root.members or ())
+        message_key = self._key_of_messages()
+        for key, value in self._root.leaves():
+            text = self.text[value.start : value.end]
+            if is_prose := text.startswith('"'):
+                string = json.loads(text)
+                text = as_json(string)
+                if key == ("@@locale",):
+                    self.languages = (string, None)
+                if self._is_arb:
+                    is_prose = len(key) == 1 and not str(key[0]).startswith("@")
+                elif message_key:
+                    is_prose = key[1:] == (message_key,)
+                else:
+                    is_prose = _is_prose(str(key[-1]) if key else "", string)
+            self._add(key, value.start, text, text, (value.start, value.end), is_prose=is_prose)
 
-    def entries(self) -> Iterator[Entry]:
-        for line, string in self._splices.with_lines(_STRING.finditer(self._splices.text)):
-            if not string[2]:  # Which would make it a key.
-                fill = functools.partial(self._fill, string.span())
-                yield entry_of_strings(f"line {line}", [json.loads(string[0])], fill)
+    def messages(self, entry: Entry) -> list[Message]:
+        if not entry.text.startswith('"'):
+            return []
+        text, language = json.loads(entry.text), self.wanted[1]
+        message = Message(text, layers_of(text, language, is_icu=self._is_arb), layout.in_lines)
+        if entry.key and (form := _PLURAL_KEY.fullmatch(str(entry.key[-1]))):
+            categories = plurals.categories(language, bool(form[2])) or {}
+            plurals.counting(message, categories.get(form[3], []))
+        return [message]
 
-    def as_bytes(self) -> bytes:
-        return self._splices.as_bytes()
+    def composed(self, entry: Entry, translations: list[str]) -> str:
+        return as_json(translations[0]) if translations else entry.text
 
-    def _fill(self, span: tuple[int, int], translations: Sequence[str]) -> None:
-        self._splices.replace(*span, json.dumps(translations[0], ensure_ascii=False))
+    def adapted(self) -> str:
+        splices = Splices(self.text)
+        if self.languages[0] and self.wanted[1]:
+            locale = (self._root.members or {})["@@locale"]
+            name = as_json(standard_tag(self.wanted[1]).replace("-", "_"))
+            splices.replace(locale.start, locale.end, name)
+        for members in () if self._is_arb else _objects_in(self._root):
+            for key in members:
+                if (form := _PLURAL_KEY.fullmatch(str(key))) and form[3] == "other":
+                    self._adapt_plural(splices, members, form[1], is_ordinal=bool(form[2]))
+        return str(splices)
+
+    def merged(self, source: Self) -> str:
+        splices = Splices(self.text)
+        add_lacking(splices, self.text, self._root, source.text, source._root)
+        return str(splices)
+
+    def shown(self, text: str) -> str:
+        return str(json.loads(text)) if text.startswith('"') else text.replace("null", "")
+
+    def _key_of_messages(self) -> str | None:
+        """If each member is one message with its description, the key of its text."""
+        members = (self._root.members or {}).values()
+        for key, allowed in _DESCRIBED:
+            if members and all(
+                key in (m.members or ()) and set(m.members or ()) <= allowed for m in members
+            ):
+                return key
+        return None
+
+    def _adapt_plural(
+        self, splices: Splices, members: dict[str | int, Value], stem: str, is_ordinal: bool
+    ) -> None:
+        """i18next has a key for each of a language's categories, and `_zero` in any language."""
+        categories = plurals.categories(self.wanted[1], is_ordinal)
+        own = {c: members[f"{stem}_{c}"] for c in plurals.CATEGORIES if f"{stem}_{c}" in members}
+        if (
+            not categories
+            or "one" not in own
+            or any(self.text[v.start] != '"' for v in own.values())
+        ):
+            return
+        texts = {name: json.loads(self.text[v.start : v.end]) for name, v in own.items()}
+        forms = {
+            name: plurals.source_form(counts, texts["one"], texts["other"])
+            if name in ("one", "other") or name not in own
+            else texts[name]
+            for name, counts in categories.items()
+        }
+        for name, value in own.items():
+            if name in forms and forms[name] != texts[name]:
+                splices.replace(value.start, value.end, as_json(forms[name]))
+            elif name not in forms and name != "zero":
+                splices.replace(*self._span_with_comma(value, own["other"]), "")
+        other = own["other"]
+        gap = indentation_at(self.text, other.key_at)
+        added = [
+            f"{as_json(f'{stem}_{c}')}: {as_json(forms[c])},{gap}" for c in forms if c not in own
+        ]
+        splices.insert(other.key_at, "".join(added))
+
+    def _span_with_comma(self, value: Value, staying: Value) -> tuple[int, int]:
+        """The comma is the one on the side of a member that stays."""
+        if value.start > staying.start:
+            return self.text.rindex(",", 0, value.key_at), value.end
+        comma = re.compile(r"\s*,\s*").match(self.text, value.end)
+        return value.key_at, comma.end() if comma else value.end
+
+
+class Arb(JsonStrings):
+    """Flutter's. Every message is ICU's, and a key that starts with `@` is metadata."""
+
+    is_icu = True
+
+
+def _objects_in(value: Value) -> Iterator[dict[str | int, Value]]:
+    if value.members:
+        yield value.members
+        for member in value.members.values():
+            yield from _objects_in(member)
+
+
+def _is_prose(name: str, text: str) -> bool:
+    if len(text) > 200:
+        return " " in text or not text.isascii()
+    if _DATE_PATTERN.fullmatch(text):
+        return False
+    if re.sub("[-_]", "", name.lower()) == text.replace("-", ""):
+        return True  # As in "readOnly": "read-only".
+    is_token = text.isascii() and text.islower() and " " not in text
+    return not (text.isascii() and _IDENTIFIER.fullmatch(text)) and not (
+        is_token and _NAMES_NO_PROSE.fullmatch(name)
+    )

@@ -1,19 +1,17 @@
-"""XLIFF 1.2 and 2.0, through lxml."""
+"""The structure of XLIFF 1.2 and 2.0: units, their segments, and the state of each."""
 
-import io
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
-
-from lxml import etree
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages, language_code
-from keras_transformer.common.messages import listing, reason_of
-from keras_transformer.common.text_files import TextFile
+from keras_transformer.common.messages import listing
 from keras_transformer.formats.lines import tidy
-from keras_transformer.formats.xml import CODES, XML_ENCODING, fault_of_entity
+from keras_transformer.formats.xml import CODES
+from keras_transformer.formats.xml_source import XmlSource, name_of
 
-FOR_REVIEW = "mt:needs-review"  # XLIFF 2.0 leaves such a `subState` to each tool.
+OUR_STATES = "mt:"  # XLIFF 2.0 leaves `subState` to each tool, under a prefix.
 
 
 class Segment(NamedTuple):
@@ -25,28 +23,27 @@ class Segment(NamedTuple):
 
     @property
     def state(self) -> str:
-        of_target = "" if self.target is None else self.target.get("state", "")
-        state = self.holder.get("state", of_target)
-        is_ours = state == "translated" and self.holder.get("subState") == FOR_REVIEW
-        return FOR_REVIEW if is_ours else state
+        """In the words of either version."""
+        state = self.holder.get(
+            "state", "" if self.target is None else self.target.get("state", "")
+        )
+        is_ours = state == "translated" and self.holder.get("subState", "").startswith(OUR_STATES)
+        return "needs-review" if is_ours else state
+
+    def parts(self) -> list[tuple[Any, Any]]:
+        """Each source with its target. Version 1.2 may mark several sentences inside the two."""
+        sources, targets = _marked_sentences(self.source), _marked_sentences(self.target)
+        if not sources or (not targets and not is_blank(self.target)):
+            return [(self.source, self.target)]
+        return [(source, targets.get(number)) for number, source in sources.items()]
 
 
-class Xliff:
-    def __init__(self, file: TextFile) -> None:
-        self.path = file.path
-        data = file.declared(XML_ENCODING).text().encode()
-        self.tree = self._parsed(data, resolve_entities=False)
-        if (declarations := self.tree.docinfo.internalDTD) is not None:
-            for entity in declarations.iterentities():
-                if fault := fault_of_entity(
-                    entity.name, None if entity.system_url else entity.content or ""
-                ):
-                    raise InputError(f"{file.path}: {fault}.")
-            self.tree = self._parsed(data, resolve_entities="internal")
-        self.root = self.tree.getroot()
+class Xliff(XmlSource):
+    def __init__(self, text: str, path: Path, *, expand_entities: bool = False) -> None:
+        super().__init__(text, path, expand_entities=expand_entities)
         if name_of(self.root) != "xliff":
             raise InputError(
-                f"{file.path} is not XLIFF: its root element is {listing([name_of(self.root)])}."
+                f"{path} is not XLIFF: its root element is {listing([name_of(self.root)])}."
             )
         self.is_version_1 = self.root.get("version", "1").startswith("1")
 
@@ -66,43 +63,39 @@ class Xliff:
             )
         return next(iter(source), None), next(iter(target), None)
 
-    def segments(self) -> Iterator[Segment]:
+    def segments(self, within: Any) -> Iterator[Segment]:
         """All that are meant to be translated."""
-        for holder in self.root.iter("{*}trans-unit", "{*}segment"):
-            wishes = (element.get("translate") for element in (holder, *holder.iterancestors()))
+        for holder in within.iter("{*}trans-unit", "{*}segment"):
             sources = [*holder.iterchildren("{*}source", "{*}seg-source")]
-            if sources and next(filter(None, wishes), "yes") != "no":
+            if sources and inherited(holder, "translate") != "no":
                 yield Segment(holder, sources[-1], holder.find("{*}target"))
 
-    def records(self) -> Iterator[tuple[str, str, int]]:
-        """Those whose translation awaits no work or review."""
-        for segment in self.segments():
-            is_open = segment.state in ("new", "initial") or "needs-" in segment.state
-            if (
-                segment.target is not None
-                and not is_open
-                and (target := tidy(words_of(segment.target)))
-            ):
-                yield tidy(words_of(segment.source)), target, segment.holder.sourceline
-
-    def _parsed(self, data: bytes, resolve_entities: Any) -> Any:
-        parser = etree.XMLParser(
-            encoding="utf-8", resolve_entities=resolve_entities, no_network=True, strip_cdata=False
-        )
-        try:
-            return etree.parse(io.BytesIO(data.lstrip()), parser)
-        except etree.XMLSyntaxError as error:
-            raise InputError(
-                f"{self.path}, line {error.lineno}: the XML is damaged, cut short or past a limit "
-                f"({reason_of(error).partition(', line')[0]})."
-            ) from None
+    def pairs(self) -> Iterator[tuple[str, str, int]]:
+        """As a corpus, without what awaits work or review."""
+        for segment in self.segments(self.root):
+            if segment.state in ("new", "initial") or "needs-" in segment.state:
+                continue
+            parts = segment.parts()
+            filled = [(source, target) for source, target in parts if not is_blank(target)]
+            for source, target in [segment[1:]] if len(filled) == len(parts) else filled:
+                if words := tidy(words_of(target)):
+                    yield tidy(words_of(source)), words, segment.holder.sourceline
 
 
-def name_of(element: Any) -> str:
-    """Without its namespace. A comment has none."""
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+def inherited(element: Any, attribute: str) -> str | None:
+    values = (each.get(attribute) for each in (element, *element.iterancestors()))
+    return next(filter(None, values), None)
 
 
 def words_of(element: Any) -> str:
     inner = (("" if name_of(c) in {*CODES, ""} else words_of(c)) + (c.tail or "") for c in element)
     return (element.text or "") + "".join(inner)
+
+
+def is_blank(element: Any) -> bool:
+    return element is None or not (len(element) or (element.text or "").strip())
+
+
+def _marked_sentences(element: Any) -> dict[str, Any]:
+    marks = () if element is None else element.iter("{*}mrk")
+    return {mark.get("mid", ""): mark for mark in marks if mark.get("mtype") == "seg"}

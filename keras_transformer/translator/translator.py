@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -175,24 +175,35 @@ class Translator:
         glossary: GlossarySource | None = None,
         retranslate: bool = False,
         encoding: str | None = None,
+        keys: Sequence[str] = (),
+        skip_keys: Sequence[str] = (),
+        report: str | os.PathLike[str] | None = None,
     ) -> Report:
-        """Translates the strings of a PO, POT, XLIFF, SRT, WebVTT or JSON file, and nothing else.
+        """Translates a catalogue, a page or subtitles, or brings an existing `output` up to date.
 
-        `output` is written in UTF-8, whole or not at all. The result counts the entries that were
+        The extension of `input` names its format. `output` is written in UTF-8, whole or not at
+        all, and keeps what people have written there. The result counts the entries that were
         `translated`, and lists in `left` the place of each that could not be, with the reason.
 
         Args:
-            retranslate: Whether translations that a PO or XLIFF file has already are replaced.
-            encoding: That of `input`, where it cannot be told.
+            retranslate: Whether existing translations are replaced, reviewed ones too.
+            encoding: That of `input`, if it is not UTF-8 and the file does not say so.
+            keys: Patterns such as "*.label". Only the keys that match one are translated.
+            skip_keys: Patterns for keys that are not translated.
+            report: A CSV file to write, which lists each entry, the worst first.
         """
         terms = None if glossary is None else as_glossary(glossary, self.metadata)
-
-        def translate(texts: list[str], markup: bool) -> list[tuple[str, str]]:
-            results = self.translate_with_scores(texts, glossary=terms, markup=markup)
-            return [(result.text, result.status) for result in results]
-
-        file, languages = TextFile(Path(input), encoding), languages_of(self.metadata)
-        return translate_document(file, Path(output), translate, languages, retranslate=retranslate)
+        return translate_document(
+            TextFile(Path(input), encoding),
+            Path(output),
+            lambda texts, markup: self.translate_with_scores(texts, glossary=terms, markup=markup),
+            languages_of(self.metadata),
+            retranslate=retranslate,
+            keys=_listed("keys", keys),
+            skip_keys=_listed("skip_keys", skip_keys),
+            report=None if report is None else Path(report),
+            setup=dict(terms or {}),
+        )
 
     def nbest(self, texts: Iterable[str]) -> list[list[Translation]]:
         """For each segment, up to `settings.n_best` translations, best first.
