@@ -6,6 +6,13 @@ from setuptools import find_packages, setup
 ROOT = Path(__file__).parent
 [VERSION] = re.findall('__version__ = "(.+)"', (ROOT / "keras_transformer/__init__.py").read_text())
 
+# Links to these folders serve a checkout. A build takes the real ones, since an sdist has no links.
+LINKED = ("export", "training")
+PACKAGES = {
+    *find_packages(include=["keras_transformer*"]),
+    *(f"keras_transformer.{name}" for name in find_packages(include=[f"{f}*" for f in LINKED])),
+}
+
 # tensorflow-text has no build for Windows.
 NOT_WINDOWS = '; platform_system != "Windows"'
 
@@ -22,9 +29,8 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.11",
-    packages=find_packages(include=["keras_transformer*"]),
-    # The links of these names serve a checkout; a build takes the real folders.
-    package_dir={"keras_transformer.export": "export", "keras_transformer.training": "training"},
+    packages=sorted(PACKAGES),
+    package_dir={f"keras_transformer.{folder}": folder for folder in LINKED},
     package_data={"": ["py.typed", "*.yaml", "Dockerfile"]},
     entry_points={"console_scripts": ["keras-transformer = keras_transformer_cli.app:main"]},
     install_requires=[
