@@ -30,6 +30,7 @@ from keras_transformer.translator import (
     Search,
     TranslationGraph,
     Translator,
+    profile_of,
     storage,
 )
 
@@ -78,12 +79,13 @@ def export_saved_model(
 
 
 def _export_translator(translator: Translator, base: Path, glossary: Mapping[str, str]) -> Path:
-    tokenizer = translator.tokenizer
-    search = Search(_finite_copy(translator.model), tokenizer, translator.settings, is_fixed=True)
+    tokenizer, settings = translator.tokenizer, translator.settings
+    profile = profile_of(translator.metadata, settings, tokenizer)
+    search = Search(_finite_copy(translator.model), tokenizer, settings, profile, is_fixed=True)
     graph = TranslationGraph(search, glossary)
     # Traced here and not by saving, whose traces the check could not share.
     signatures = {name: f.get_concrete_function() for name, f in graph.signatures.items()}
-    functions = {mode.name: f.get_concrete_function() for mode, f in graph.translations.items()}
+    functions = {name: f.get_concrete_function() for name, f in graph.functions.items()}
     with staging(base) as folder:
         with _plain_disk_errors(base):
             _write_graph(folder, signatures, functions)

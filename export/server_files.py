@@ -19,6 +19,9 @@ _WARMUP_INPUTS = {
     "glossary": ["", ""],
     "prefix": ["", "A"],
     "translation": ["A dog runs.", "It rains."],
+    "source_lang": ["", ""],
+    "target_lang": ["", ""],
+    "format": ["text", "html"],
 }
 _WARMUP_REQUESTS = {
     signature: {name: _WARMUP_INPUTS[name] for name in inputs}

@@ -45,11 +45,15 @@ class Evaluation(_Scores):
         too_long: The indices of the pairs whose source was refused. They count as blank.
         unfinished: The indices of those whose translation the length limit ended.
         unmet: The indices of those in which a term, a placeholder or a tag found no place.
+        doubtful: The indices of those whose translation failed the checks.
+        confidences: Of each translation, where the translator gives them.
     """
 
     too_long: tuple[int, ...] = ()
     unfinished: tuple[int, ...] = ()
     unmet: tuple[int, ...] = ()
+    doubtful: tuple[int, ...] = ()
+    confidences: tuple[float, ...] = ()
 
 
 class Compared(NamedTuple):
@@ -99,10 +103,12 @@ class Evaluator:
         )
         results = translator.translate_with_scores(sources, split=False, **asked)
         evaluation = self.score([result.text for result in results])
-        evaluation.too_long, evaluation.unfinished, evaluation.unmet = (
+        evaluation.too_long, evaluation.unfinished, evaluation.unmet, evaluation.doubtful = (
             tuple(index for index, result in enumerate(results) if result.status == status)
-            for status in ("too_long", "unfinished", "unmet")
+            for status in ("too_long", "unfinished", "unmet", "doubtful")
         )
+        known = (getattr(result, "confidence", None) for result in results)
+        evaluation.confidences = tuple(value for value in known if value is not None)
         if evaluation.too_long:
             warnings.warn(
                 f"The sources of pairs {list(evaluation.too_long)} are over "

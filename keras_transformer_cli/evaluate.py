@@ -116,7 +116,7 @@ def _print_scores(result: "Evaluation", places: list[dict[str, Any]], as_json: b
     if as_json:
         report = {key: value for key, value in result._asdict().items() if key != "translations"}
         report["sentences"] = len(places)
-        for fault in ("too_long", "unfinished", "unmet"):
+        for fault in ("too_long", "unfinished", "unmet", "doubtful"):
             rows = [places[index] for index in getattr(result, fault)]
             report |= {fault: len(rows), f"{fault}_rows": rows}
         print(json.dumps(report))
@@ -132,6 +132,7 @@ def _warn_of_faults(
         (result.too_long, f"refused as too long (over {limit:,} characters), and scored as blank"),
         (result.unfinished, "ended by the length limit, and scored as far as translated"),
         (result.unmet, "with a term, a placeholder or a tag that found no place"),
+        (result.doubtful, "whose translation failed a check, and is scored as it stands"),
     ]:
         if indices:
             rows = _named([places[index] for index in indices])

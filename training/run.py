@@ -31,6 +31,7 @@ from keras_transformer.training.config import TrainingConfig
 from keras_transformer.training.data.batches import Batches
 from keras_transformer.training.data.corpora import TrainingData
 from keras_transformer.training.data.token_cache import TokenCache
+from keras_transformer.training.data.unwritable import with_inherited_words
 from keras_transformer.training.languages import languages_of_run, with_inherited_languages
 from keras_transformer.training.optimizer import make_optimizer
 from keras_transformer.training.plan import Plan
@@ -144,6 +145,7 @@ class _Run:
         cache = TokenCache.build(
             data, self.tokenizer, self.max_length, folder.cache, digest, prefix
         )
+        self.words = with_inherited_words(cache.words, folder.path, config.init_from)
         self.batches = self._batches(
             cache, seed=config.seed, subword_dropout=config.training.subword_dropout
         )
@@ -158,6 +160,8 @@ class _Run:
         named = self.config.data.source_lang, self.config.data.target_lang
         source, target = self.folder.record().get("languages", named)
         translator.metadata = {"source_lang": source, "target_lang": target}
+        if self.words:
+            translator.metadata["words"] = self.words
         self.bleu = BleuCallback(translator, self.valid, tokenize=settings.bleu_tokenizer)
         callbacks = [
             *([MovingAverage(settings.moving_average)] if settings.moving_average else []),
@@ -203,7 +207,7 @@ class _Run:
             translator = self.bleu.translator
             count = average_checkpoints(translator.model, self.folder.checkpoints, last=last)
             validation = {
-                **scores_of(self.bleu.evaluator(translator)),
+                **scores_of(self.bleu.validate()),
                 "averaged_checkpoints": count,
             }
             kept = save_unless_worse(translator, self.folder.path, validation)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import tensorflow as tf
 
 from keras_transformer.decoding.arguments import as_integer, refusal
+from keras_transformer.decoding.bans import Bans
 from keras_transformer.decoding.candidates import Constraints
 from keras_transformer.decoding.likeliest import likeliest_tokens
 from keras_transformer.decoding.loop import Hypotheses, Step, decode
@@ -25,6 +26,7 @@ def beam_search(
     prompt: Any = None,
     stopping: Literal["exact", "early"] = "early",
     constraints: Constraints | None = None,
+    bans: Bans | None = None,
 ) -> Hypotheses:
     """The `n_best` best outputs for each sentence. It runs eagerly or inside a `tf.function`.
 
@@ -51,6 +53,7 @@ def beam_search(
             finished ones if it ended now. With "exact", only when none could at any length: that
             takes more steps, and under a high penalty it finds long outputs that ramble.
         constraints: Demands on the outputs, such as `Phrases`.
+        bans: What single sentences may not write.
     """
     beam_size = as_integer("beam_size", beam_size, least=1)
     if not tf.is_symbolic_tensor(n_best) and as_integer("n_best", n_best, least=1) > beam_size:
@@ -73,4 +76,5 @@ def beam_search(
         n_best=n_best,
         stop_early=stopping == "early",
         constraints=constraints,
+        bans=bans,
     )

@@ -13,6 +13,7 @@ from keras_transformer.decoding.rules import (
     TokenRules,
     is_midway,
     never_emitted,
+    without,
 )
 
 _BLOCK_SIZES = range(32, 129)
@@ -26,7 +27,8 @@ def likeliest_tokens(
     `logits` are (sentences, beams, vocabulary), and both results (sentences, beams, `count`).
     """
     size, (sentences, beams, _) = logits.shape[-1], tf.unstack(tf.shape(logits), 3)
-    count = min(count, size)
+    confined = rules.confined
+    count = min(max(count, 2) if confined else count, size)  # One more, should that be misplaced.
 
     def under_the_bans() -> tuple[tf.Tensor, tf.Tensor]:
         rows = tf.reshape(logits, (-1, size))
@@ -40,11 +42,22 @@ def likeliest_tokens(
         return _top(tf.reshape(log_probs, (-1, size)), count, np.zeros(size, bool))[:2]
 
     if type(rules).apply is TokenRules.apply:
-        best, tokens = tf.cond(is_midway(rules, progress), under_the_bans, under_all_rules)
+        is_plain = is_midway(rules, progress)
+        if confined:
+            is_plain &= ~tf.reduce_any(tf.equal(progress.last_ids, confined.token))
+        best, tokens = tf.cond(is_plain, under_the_bans, under_all_rules)
     else:  # A subclass may have rules for any position.
         best, tokens = under_all_rules()
-    shape = (sentences, beams, count)
-    return tf.reshape(best, shape), tf.reshape(tokens, shape)
+    best, tokens = (tf.reshape(x, (sentences, beams, count)) for x in (best, tokens))
+    if not confined:
+        return best, tokens
+    is_free = confined.may_follow(progress.last_ids, size) | _is_forced(progress)
+    return without(tf.equal(tokens, confined.token) & ~is_free[..., None], best, tokens)
+
+
+def _is_forced(progress: Progress) -> tf.Tensor:
+    forced = progress.prefix[:, progress.position : progress.position + 1]
+    return tf.reduce_any(forced != 0, axis=1, keepdims=True)
 
 
 def _top(rows: tf.Tensor, count: int, banned: np.ndarray) -> tuple[tf.Tensor, ...]:

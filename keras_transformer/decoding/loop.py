@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import tensorflow as tf
 
 from keras_transformer.decoding import arguments
+from keras_transformer.decoding.bans import Bans
 from keras_transformer.decoding.candidates import Constraints, Offer, pick, top
 from keras_transformer.decoding.prompts import reading_first
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules, vocabulary_size
@@ -73,6 +74,7 @@ def decode(
     n_best: int | tf.Tensor = 1,
     stop_early: bool = False,
     constraints: Constraints | None = None,
+    bans: Bans | None = None,
 ) -> Hypotheses:
     """Grows hypotheses by the tokens of `propose`. The other arguments are `beam_search`'s."""
     if not isinstance(rules, TokenRules):
@@ -110,6 +112,8 @@ def decode(
         logits = tf.reshape(tf.cast(logits, tf.float32), (count, beams, vocabulary))
         progress = Progress(position, last_ids, sentences.max_lengths, sentences.prefix)
         offer = Offer(live.scores, logits, *propose(logits, rules, progress, candidates))
+        if bans is not None:
+            offer = bans.applied(offer, live.ids, sentences.rows)
         best = offer.best(candidates, rules.end_id, live.states)
         if constraints is not None:
             best = constraints.revise(best, offer, live.states, sentences.rows, progress)

@@ -21,6 +21,23 @@ class Progress(NamedTuple):
     prefix: tf.Tensor
 
 
+class Confined(NamedTuple):
+    """A token that may stand only after one of `preceding`, and before one of `following`."""
+
+    token: int
+    preceding: tuple[int, ...]
+    following: tuple[int, ...]
+
+    def may_follow(self, last_ids: tf.Tensor, size: int) -> tf.Tensor:
+        return tf.gather(_members(self.preceding, size), last_ids)
+
+    def barred(self, last_ids: tf.Tensor, size: int) -> tf.Tensor:
+        """(sentences, beams, vocabulary)."""
+        misplaced = ~self.may_follow(last_ids, size)[..., None] & _members([self.token], size)
+        is_open = tf.equal(last_ids, self.token)[..., None]
+        return misplaced | (is_open & ~_members(self.following, size))
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TokenRules:
     """The special ids of a vocabulary. Padding (id 0) and the start token are never emitted.
@@ -31,6 +48,7 @@ class TokenRules:
         banned_ids: Are never emitted.
         blank_ids: Write no text, so that they alone do not make an output.
         suffix_ids: Would lengthen the word before them, so they may not follow a given prefix.
+        confined: A token that is allowed only between certain others.
     """
 
     start_id: int
@@ -38,6 +56,7 @@ class TokenRules:
     banned_ids: Sequence[int] = ()
     blank_ids: Sequence[int] = ()
     suffix_ids: Sequence[int] = ()
+    confined: Confined | None = None
 
     def __post_init__(self) -> None:
         for name in ("start_id", "end_id"):
@@ -68,6 +87,8 @@ class TokenRules:
         """
         size = vocabulary_size(log_probs)
         allowed = log_probs + tf.where(never_emitted(self, size), IMPOSSIBLE, 0.0)
+        if self.confined:
+            allowed = tf.where(self.confined.barred(last_ids, size), IMPOSSIBLE, allowed)
 
         def with_rules_of_start_and_end() -> tf.Tensor:
             blank, end = _members(self.blank_ids, size), _members([self.end_id], size)
@@ -96,6 +117,16 @@ def is_midway(rules: TokenRules, progress: Progress) -> tf.Tensor:
     blank = tf.equal(last_ids[..., None], tf.constant(rules.blank_ids, tf.int32))
     only_blank = tf.equal(position, 1) & tf.reduce_any(blank)
     return tf.reduce_all((position > _lengths(prefix)) & (position < max_lengths)) & ~only_blank
+
+
+def without(
+    is_barred: tf.Tensor, log_probs: tf.Tensor, tokens: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Proposals (sentences, beams, tokens), best first again once some are ruled out."""
+    log_probs, order = tf.math.top_k(
+        tf.where(is_barred, IMPOSSIBLE, log_probs), tf.shape(tokens)[2]
+    )
+    return log_probs, tf.gather(tokens, order, batch_dims=2)
 
 
 def vocabulary_size(logits: tf.Tensor) -> int:

@@ -8,6 +8,11 @@ def penalised(log_probability: tf.Tensor, length: tf.Tensor, alpha: float) -> tf
     return log_probability / ((5.0 + tf.cast(length, tf.float32)) / 6.0) ** alpha
 
 
+def log_probability_of(score: tf.Tensor, length: tf.Tensor, alpha: float) -> tf.Tensor:
+    """Undoes `penalised`."""
+    return score / penalised(1.0, length, alpha)
+
+
 def score_labels(logits: tf.Tensor, labels: tf.Tensor, alpha: float) -> tf.Tensor:
     """The score of each row of `labels` (batch, length), which ends in the end token and 0s."""
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, tf.cast(logits, tf.float32))

@@ -1,6 +1,7 @@
 """What must survive translation: find it, stand in for it, and put it back, inside the graph."""
 
 from keras_transformer.protection import binding, capitals, stand_ins
+from keras_transformer.protection.checks import TEXT_CHECKS, TextChecks, Verdict
 from keras_transformer.protection.demands import (
     Demands,
     can_be_written,

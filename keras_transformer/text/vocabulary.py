@@ -160,9 +160,23 @@ class Vocabulary:
         return frozenset(b" ".join(self._spellings).decode(errors="ignore"))
 
     @functools.cached_property
+    def texts(self) -> list[str]:
+        """What each id writes. A byte that is no character is U+FFFD."""
+        return list(map(_characters, self._spellings))
+
+    def lacks(self, character: str) -> bool:
+        """Whether it becomes the unknown token. With pieces for bytes, nothing does."""
+        return character not in self.characters and not self._has_bytes
+
+    @functools.cached_property
+    def _has_bytes(self) -> bool:
+        return any(map(BYTE_PIECE.fullmatch, self.pieces))
+
+    @functools.cached_property
     def word_end_ids(self) -> list[int]:
-        """Ids that end in a letter or a digit."""
-        return self._ids_where(lambda spelling: _characters(spelling)[-1:].isalnum())
+        """Ids that end in a letter or a digit. The unknown token stands for a letter."""
+        ends = self._ids_where(lambda spelling: _characters(spelling)[-1:].isalnum())
+        return [*ends, self.unknown_id]
 
     @functools.cached_property
     def unwritable_ids(self) -> list[int]:
@@ -184,9 +198,10 @@ class Vocabulary:
     @functools.cached_property
     def suffix_ids(self) -> list[int]:
         """Ids that start with a digit, or with a letter of a script that spaces its words."""
-        return self._ids_where(
+        suffixes = self._ids_where(
             lambda s: unicodedata.category(_characters(s)[:1] or " ") in ("Ll", "Lu", "Nd")
         )
+        return [*suffixes, self.unknown_id]
 
     @functools.cached_property
     def word_start_ids(self) -> list[int]:

@@ -11,6 +11,7 @@ from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import BYTE_PIECE, Vocabulary
 from keras_transformer.translator.attention import Attention
+from keras_transformer.translator.profile import Profile
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.settings import TranslationSettings
 
@@ -21,9 +22,13 @@ class AttentionGraph(Search):
     """Keeps the ids that the search chose: encoding their text again may split it otherwise."""
 
     def __init__(
-        self, model: Transformer, tokenizer: Tokenizer, settings: TranslationSettings
+        self,
+        model: Transformer,
+        tokenizer: Tokenizer,
+        settings: TranslationSettings,
+        profile: Profile,
     ) -> None:
-        super().__init__(model, tokenizer, settings)
+        super().__init__(model, tokenizer, settings, profile)
         self.model = model
         inputs = [tf.TensorSpec([1, None], tf.int32), tf.TensorSpec([1], tf.int32)]
         self._best_ids = tf.function(self._find_best_ids, input_signature=inputs, autograph=False)
@@ -42,7 +47,7 @@ class AttentionGraph(Search):
         scores = self.model.attention_scores({k: tf.constant(ids) for k, ids in inputs.items()})
         labels = [*target, self.rules.end_id]
         return Attention(
-            translation=self.tokenizer.decode(target),
+            translation=self.letters.decode(tf.constant(target, tf.int32)).numpy().decode(),
             source_tokens=token_labels(self.tokenizer.source.pieces[i] for i in source),
             target_tokens=token_labels(self.tokenizer.target.pieces[i] for i in labels),
             **{kind: tf.cast(weights[0], tf.float32).numpy() for kind, weights in scores.items()},

@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import tensorflow as tf
 
@@ -13,23 +13,28 @@ from keras_transformer.engine import Traces, int8
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.attention_graph import AttentionGraph
-from keras_transformer.translator.graph import Mode, Outputs, TranslationGraph
+from keras_transformer.translator.graph import TranslationGraph
+from keras_transformer.translator.profile import Profile, profile_of
 from keras_transformer.translator.sampling import Sampling, SamplingSearch
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.settings import TranslationSettings
+from keras_transformer.translator.signatures import Mode, Outputs
 
 Function: TypeAlias = Callable[..., Outputs]  # Of string vectors, by name.
+_Graph = TypeVar("_Graph")
 
 
 class Backend(abc.ABC):
     def __init__(self, settings: TranslationSettings) -> None:
         self.settings = settings
+        self.metadata: dict[str, Any] = {}
 
     @abc.abstractmethod
     def translation(self, mode: Mode) -> Function: ...
 
     @abc.abstractmethod
-    def signature(self, name: str) -> Function: ...
+    def function(self, name: str) -> Function:
+        """What the signature of that name computes, and the confidence where that is known."""
 
     @abc.abstractmethod
     def live(self) -> "LiveBackend":
@@ -55,20 +60,26 @@ class LiveBackend(Backend):
     def translation(self, mode: Mode) -> Function:
         return self.graph().translations[mode]
 
-    def signature(self, name: str) -> Function:
-        return self.graph().signatures[name]
+    def function(self, name: str) -> Function:
+        return self.graph().functions[name]
 
     def live(self) -> "LiveBackend":
         return self
 
+    def profile(self) -> Profile:
+        return profile_of(self.metadata, self.settings, self.tokenizer)
+
     def graph(self) -> TranslationGraph:
-        return self._traces.get(_searching_graph, self.tokenizer, self.settings)
+        return self._traced(_searching_graph)
 
     def sampling(self, sampling: Sampling) -> tuple[SamplingSearch, TranslationGraph]:
-        return self._traces.get(_sampling_graph, self.tokenizer, self.settings, sampling)
+        return self._traced(_sampling_graph, sampling)
 
     def attention(self) -> AttentionGraph:
-        return self._traces.get(AttentionGraph, self.tokenizer, self.settings)
+        return self._traced(AttentionGraph)
+
+    def _traced(self, make: Callable[..., _Graph], *more: Any) -> _Graph:
+        return self._traces.get(make, self.tokenizer, self.settings, self.profile(), *more)
 
 
 class ExportedBackend(Backend):
@@ -89,14 +100,17 @@ class ExportedBackend(Backend):
         if function := getattr(self._saved_model, mode.name, None):
             return function
         # An export of an earlier release holds only its signatures.
-        function = self.signature(mode.signature)
+        function = self._signature(mode.signature)
         if not mode.split and (mode.markup or mode.glossary) and self.settings.split_sentences:
             notify(
                 f"With a glossary or markup, {self._folder} always splits. Export its run again."
             )
         return function
 
-    def signature(self, name: str) -> Function:
+    def function(self, name: str) -> Function:
+        return getattr(self._saved_model, name, None) or self._signature(name)
+
+    def _signature(self, name: str) -> Function:
         if name not in self._saved_model.signatures:
             raise InputError(
                 f"{self._folder} was exported before there were glossaries and markup. "

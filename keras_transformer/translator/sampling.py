@@ -13,6 +13,7 @@ from keras_transformer.common.settings import Settings
 from keras_transformer.decoding import Hypotheses, sample
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator.profile import Profile
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.settings import TranslationSettings
 
@@ -27,7 +28,10 @@ class Sampling(Settings):
 
 
 class SamplingSearch(Search):
-    """The seed is a variable, so that one trace serves every seed. Demands cannot be enforced."""
+    """The seed is a variable, so that one trace serves every seed.
+
+    Demands cannot be enforced. A draw is meant to stray from the best, so it is not checked.
+    """
 
     beam_for_demands = 1
 
@@ -36,11 +40,13 @@ class SamplingSearch(Search):
         model: Transformer,
         tokenizer: Tokenizer,
         settings: TranslationSettings,
+        profile: Profile,
         sampling: Sampling,
     ) -> None:
         # Batches that ran at once would draw from the seed in no fixed order.
         one_at_a_time = {"beam_size": 1, "n_best": None, "parallel_batches": 1}
-        super().__init__(model, tokenizer, settings.model_copy(update=one_at_a_time))
+        settings = settings.model_copy(update=one_at_a_time)
+        super().__init__(model, tokenizer, settings, profile._replace(min_confidence=None))
         self._sampler = _sampler(sampling, model.architecture.output_size)
         self._in_use = threading.Lock()
 

@@ -7,15 +7,23 @@ from typing import Any
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.decoding import Hypotheses, TokenRules, beam_search, score_labels
+from keras_transformer.decoding import (
+    Bans,
+    Confined,
+    Hypotheses,
+    TokenRules,
+    beam_search,
+    score_labels,
+)
 from keras_transformer.engine import Batching, Shortlist, network_of, padded, row_lengths
 from keras_transformer.model import Transformer
-from keras_transformer.protection import Demands, Spans
+from keras_transformer.protection import Demands
+from keras_transformer.text.letters import Letters
 from keras_transformer.text.shortlists import as_target_ids
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator.profile import UNKNOWN_MODEL, Profile
 from keras_transformer.translator.settings import TranslationSettings
-
-NO_SCORE = -1e9  # Of a refused row or an empty n-best place. JSON has no infinity.
+from keras_transformer.translator.tasks import Found, Tasks
 
 _BEAM_FOR_DEMANDS = 4  # A narrower one has no room for them, and would leave them to the end.
 
@@ -28,27 +36,18 @@ class Search:
         model: Transformer,
         tokenizer: Tokenizer,
         settings: TranslationSettings,
+        profile: Profile = UNKNOWN_MODEL,
         *,
         is_fixed: bool = False,
     ) -> None:
         """Weights that are fixed, as an export's are, are prepared once."""
-        self.tokenizer, self.settings = tokenizer, settings
+        self.tokenizer, self.settings, self.profile = tokenizer, settings, profile
+        self.letters = Letters(tokenizer.target, profile.words)
         self.network = network_of(
             model, is_fixed=is_fixed, quantize=settings.quantize, shortlist=self._shortlist()
         )
         self.batching = Batching(settings.tokens_per_batch, settings.parallel_batches)
-        target = tokenizer.target
-        self.rules = TokenRules(
-            start_id=target.start_id,
-            end_id=target.end_id,
-            # A model may have more ids than its tokenizer, which found the corpus too small.
-            banned_ids=[
-                *target.unwritable_ids,
-                *range(len(target), model.architecture.output_size),
-            ],
-            blank_ids=target.blank_ids,
-            suffix_ids=target.suffix_ids,
-        )
+        self.rules = self._rules(model.architecture.output_size)
         self.source_prefix = tokenizer.source.encode_prefix(settings.source_prefix)
         # One position is taken by the start or the end token.
         positions = model.architecture.most_positions
@@ -60,39 +59,41 @@ class Search:
         self.max_target_tokens = min(self.max_source_tokens + settings.extra_length, positions - 1)
 
     def translations(
-        self, source: tf.RaggedTensor, prefix: tf.RaggedTensor, demanded: Spans, n_best: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Texts, scores and unfinished flags, each (rows, beam size), filled up to `n_best`."""
+        self, tasks: Tasks, prefix: tf.RaggedTensor, demands: Demands, n_best: tf.Tensor
+    ) -> Found:
+        """Filled up to `n_best`. `prefix` and `demands` are those of the tasks' sentences."""
         width = self.settings.beam_size
-        lengths = row_lengths(source)
-        max_lengths = tf.maximum(lengths + self.settings.extra_length, row_lengths(prefix))
+        lengths = row_lengths(tasks.source)
+        prefix_lengths = tf.gather(row_lengths(prefix), tasks.sentences)
+        max_lengths = tf.maximum(lengths + self.settings.extra_length, prefix_lengths)
         max_lengths = tf.minimum(max_lengths, self.max_target_tokens)
-        demands = Demands(demanded, tf.size(lengths), self.tokenizer.target)
 
-        def search(beam_size: int, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-            limits, beginnings = tf.gather(max_lengths, rows), padded(prefix, rows)
-            phrases = demands.of(rows)
+        def search(beam_size: int, rows: tf.Tensor) -> Found:
+            limits, sentences = tf.gather(max_lengths, rows), tf.gather(tasks.sentences, rows)
+            beginnings, phrases = padded(prefix, sentences), demands.of(sentences)
             required = tf.concat([beginnings, tf.reshape(phrases.next_ids, (tf.size(rows), -1))], 1)
+            bans = Bans(padded(tasks.banned, rows), tf.gather(tasks.most_repeats, rows))
             found = self.decode(
-                self.sources(source, rows),
+                self.sources(tasks.source, rows),
                 beam_size,
                 required,
                 max_lengths=limits,
                 prefix=beginnings,
                 n_best=n_best,
                 constraints=phrases,
+                bans=bans if self.profile.is_checked else None,
             )
             rest = [[0, 0], [0, width - n_best]]
             ids = tf.pad(found.ids, [*rest, [0, 0]])
-            unfinished = tf.math.count_nonzero(ids, axis=2, dtype=tf.int32) >= limits[:, None]
-            return self.tokenizer.target.decode(ids), tf.pad(found.scores, rest), unfinished
+            tokens = tf.math.count_nonzero(ids, axis=2, dtype=tf.int32)
+            scores = tf.pad(found.scores, rest)
+            return Found(self.letters.decode(ids), scores, tokens >= limits[:, None], tokens + 1)
 
-        shape = (tf.size(lengths), width)
-        blank_scores = tf.broadcast_to([0.0] + [NO_SCORE] * (width - 1), shape)
-        results = (tf.fill(shape, ""), blank_scores, tf.fill(shape, False))
+        results = Found.blank(tf.size(lengths), width)
         # A long prefix makes a row as costly as a long source does.
-        costs = tf.where(lengths > 0, tf.maximum(lengths, row_lengths(prefix)), 0)
-        beams = tf.where(demands.counts > 0, self.beam_for_demands, width)
+        costs = tf.where(lengths > 0, tf.maximum(lengths, prefix_lengths), 0)
+        needs_room = (tf.gather(demands.counts, tasks.sentences) > 0) | tasks.are_second
+        beams = tf.where(needs_room, self.beam_for_demands, width)
         for beam in sorted({width, self.beam_for_demands}):
             results = self.batching.for_beam(beam).map(
                 functools.partial(search, beam),
@@ -156,13 +157,34 @@ class Search:
             padded(ids, rows)[:, :-1], [[0, 0], [1, 0]], constant_values=self.rules.start_id
         )
 
+    def _rules(self, output_size: int) -> TokenRules:
+        target, confined = self.tokenizer.target, None
+        if self.letters:
+            preceding, following = self.letters.neighbours()
+            confined = Confined(target.unknown_id, tuple(preceding), tuple(following))
+        # A model may have more ids than its tokenizer, which found the corpus too small.
+        banned = {*target.unwritable_ids, *range(len(target), output_size)}
+        return TokenRules(
+            start_id=target.start_id,
+            end_id=target.end_id,
+            banned_ids=sorted(banned - self._ids_for_letters),
+            blank_ids=sorted({*target.blank_ids} - self._ids_for_letters),
+            suffix_ids=target.suffix_ids,
+            confined=confined,
+        )
+
+    @property
+    def _ids_for_letters(self) -> set[int]:
+        return {self.tokenizer.target.unknown_id} if self.letters else set()
+
     def _shortlist(self) -> Shortlist | None:
         listed, target = self.settings.shortlist, self.tokenizer.target
         if not listed:
             return None
         if max(listed) >= len(target):
             raise InputError(f"The shortlist has id {max(listed)}, of {len(target)} target ids.")
-        return Shortlist([target.end_id, *listed], as_target_ids(self.tokenizer))
+        always = [target.end_id, *self._ids_for_letters]
+        return Shortlist([*always, *listed], as_target_ids(self.tokenizer))
 
     def _alignment(self, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """(sentences, target tokens, source tokens), without the prefix and the special tokens.

@@ -46,6 +46,9 @@ class TranslationSettings(Settings):
         placeholders: Whether format fields, URLs, e-mail addresses, emoji and characters that the
             model does not know are copied into the translation.
         placeholder_patterns: Regular expressions (RE2) for more that is to be copied.
+        checks: Whether each translation is checked, tried again if it fails, and `doubtful` if it
+            fails again. Only a model that translates between known languages has the checks.
+        min_confidence: A sentence with less fails the checks. By default it suits the model.
     """
 
     beam_size: int = Field(default=4, ge=1, le=1024)
@@ -67,6 +70,8 @@ class TranslationSettings(Settings):
     shortlist: tuple[NonNegativeInt, ...] = Field(default=(), repr=False)
     placeholders: bool = True
     placeholder_patterns: tuple[_Pattern, ...] = Field(default=(), max_length=100)
+    checks: bool = True
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
 
     @classmethod
     def stored(cls, values: Any, *, file: str | os.PathLike[str] | None = None) -> Self:

@@ -11,12 +11,12 @@ from keras_transformer.common.messages import reason_of
 from keras_transformer.model import Transformer, plain_copy
 from keras_transformer.text.tokenizer import Tokenizer
 
-SAVED_FORMAT_VERSION = 1
+SAVED_FORMAT_VERSION = 2  # From 2 on, the settings and the metadata describe the checks.
 DESCRIPTION = "translator.json"
 MODEL = "model.keras"
 TOKENIZER = "tokenizer"
 
-EXPORT_FORMAT_VERSION = 1
+EXPORT_FORMAT_VERSION = 2
 MANIFEST = Path("assets.extra", "manifest.json")
 BARE_KIND = "bare model"  # The manifest's "kind" in an export that holds no tokenizer of ours.
 

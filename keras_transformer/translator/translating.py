@@ -24,6 +24,8 @@ from keras_transformer.protection import (
 from keras_transformer.text.cutting import cut_to_limit
 from keras_transformer.text.sentences import join_sentences
 from keras_transformer.text.tables import ByRow, any_in, groups_of, indices_of
+from keras_transformer.translator.attempts import Attempts
+from keras_transformer.translator.confidence import Evidence
 from keras_transformer.translator.searching import Search
 
 
@@ -35,6 +37,7 @@ class Results(NamedTuple):
     unfinished: tf.Tensor
     unmet: tf.Tensor
     originals: ByRow
+    evidence: Evidence
 
 
 class _Parts(NamedTuple):
@@ -52,7 +55,7 @@ class Steps:
     def __init__(self, search: Search) -> None:
         self._search = search
         self._source, self._target = search.tokenizer.source, search.tokenizer.target
-        self._translations = traced_once(search.translations)
+        self._translations = traced_once(Attempts(search).translations)
         self._stand_in = traced_once(stand_ins.stand_in)
         self._put_back = traced_once(stand_ins.put_back)
         self._parts = traced_once(self._cut)
@@ -62,8 +65,8 @@ class Steps:
         self._within_limits = traced_once(within_limits)
         self._lacks_a_term = traced_once(lacks_a_term)
 
-    def best(self, segments: Segments, has_terms: bool, is_markup: bool) -> Results:
-        """One translation of each segment, however long."""
+    def best(self, segments: Segments, has_terms: bool, is_markup: tf.Tensor) -> Results:
+        """One translation of each segment, however long. `is_markup` has a flag for each."""
         spans, count = segments.spans, tf.size(segments.rows)
         if has_terms:
             spans = self._sorted_terms(spans, is_markup)
@@ -75,18 +78,18 @@ class Steps:
         rows = tf.gather(segments.rows, parts.segments)
         demanded = _demanded(spans._replace(owner=parts.of_spans), standing)
         enforced, is_unordered = self._within_limits(demanded, rows)
-        found = self._translations(parts.ids, no_prefix, enforced, tf.constant(1))
-        texts, scores, unfinished = (result[:, 0] for result in found)
+        found, evidence = self._translations(
+            parts.ids, no_prefix, enforced, tf.constant(1), tf.constant(True)
+        )
+        texts, scores, unfinished, _ = (result[:, 0] for result in found)
 
         unmet = self._unmet(texts, demanded, has_terms) | is_unordered
         texts, unplaced = self._with_tags(texts, spans, standing, parts)
         texts = join_sentences(texts, parts.segments, count)
         texts, lacking = self._put_back(texts[:, None], spans, standing)
         texts = self._with_capitals(texts[:, 0], segments.in_capitals)
-        if is_markup:
-            texts = escaped(
-                texts, any_in(spans.are(Kind.TERM) & (spans.text == '"'), spans.owner, count)
-            )
+        has_quotes = any_in(spans.are(Kind.TERM) & (spans.text == '"'), spans.owner, count)
+        texts = tf.where(is_markup, escaped(texts, has_quotes), texts)
         return Results(
             texts,
             tf.math.unsorted_segment_sum(scores, parts.segments, count),
@@ -95,6 +98,7 @@ class Steps:
             | lacking[:, 0]
             | segments.has_terms_left,
             ByRow(spans.text, tf.gather(segments.rows, spans.owner)),
+            evidence.of_the_best().summed(parts.segments, count),
         )
 
     def n_best(
@@ -105,7 +109,7 @@ class Steps:
         spans = binding.as_fields(capitals.without_passages(segments.spans), *Kind.PLACED)
         prefixes = binding.as_fields(prefixes, *Kind.PLACED)
         if has_terms:
-            spans = self._sorted_terms(spans, False)
+            spans = self._sorted_terms(spans, tf.fill([count], False))
         has_prefix = any_in(tf.strings.strip(prefixes.text) != "", prefixes.owner, count)
         standing = self._stand_in(
             spans, segments.rows, ~has_prefix & search.settings.copy_without_letters
@@ -120,11 +124,13 @@ class Steps:
 
         demanded = _demanded(spans, standing)
         enforced, is_unordered = self._within_limits(demanded, segments.rows)
-        found = self._translations(source, prefix, enforced, n_best)
-        texts, scores, unfinished = (result[:, :n_best] for result in found)
+        found, evidence = self._translations(source, prefix, enforced, n_best, tf.constant(False))
+        texts, scores, unfinished, _ = (result[:, :n_best] for result in found)
         # With a blank source there is no search, and nothing to add to the prefix.
         texts = tf.where(
-            row_lengths(source)[:, None] > 0, texts, self._target.decode(prefix)[:, None]
+            row_lengths(source)[:, None] > 0,
+            texts,
+            search.letters.decode(prefix.to_tensor())[:, None],
         )
         unmet = self._unmet(texts[:, 0], demanded, has_terms) | is_unordered
         texts, lacking = self._put_back(texts, spans, standing)
@@ -137,6 +143,7 @@ class Steps:
             tf.reduce_any(unfinished, 1),
             unmet | lacking[:, 0] | segments.has_terms_left,
             ByRow(spans.text, spans.owner),
+            Evidence(*(column[:, :n_best] for column in evidence)),
         ), refused
 
     def _place_tags(
@@ -155,10 +162,11 @@ class Steps:
             return tf.zeros_like(texts, tf.bool)
         return self._lacks_a_term(texts, demanded.at(indices_of(demanded.are(Kind.TERM))))
 
-    def _with_unwritable_terms_copied(self, spans: Spans, is_markup: bool) -> Spans:
+    def _with_unwritable_terms_copied(self, spans: Spans, is_markup: tf.Tensor) -> Spans:
         terms = tf.where(spans.are(Kind.TERM), spans.text, "")
         is_copied = ~can_be_written(terms, *{self._source: 0, self._target: 0})
-        text = tf.where(is_copied, escaped(terms, True), spans.text) if is_markup else spans.text
+        is_escaped = is_copied & tf.gather(is_markup, spans.owner)
+        text = tf.where(is_escaped, escaped(terms, True), spans.text)
         return Spans(text, tf.where(is_copied, Kind.PLACEHOLDER, spans.kind), spans.owner)
 
     def _cut(self, spans: Spans, standing: StandIns, language_tags: tf.Tensor) -> _Parts:

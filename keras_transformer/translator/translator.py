@@ -1,10 +1,9 @@
 """A model and its tokenizer, from text to text."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
@@ -20,25 +19,15 @@ from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator import storage
 from keras_transformer.translator.attention import Attention
 from keras_transformer.translator.backends import Backend, ExportedBackend, LiveBackend
-from keras_transformer.translator.graph import Mode
+from keras_transformer.translator.results import (
+    Translation,
+    ranked_results_of,
+    results_of,
+    warn_of_faults,
+)
 from keras_transformer.translator.sampling import Sampling
-from keras_transformer.translator.searching import NO_SCORE
 from keras_transformer.translator.settings import TranslationSettings
-
-
-class Translation(NamedTuple):
-    """One result.
-
-    Attributes:
-        text: The translation.
-        score: Its length-penalised log-probability; for several sentences, the sum of theirs.
-        status: "ok", "unfinished" (the length limit came first), "too_long" (refused), "unmet" (a
-            term, a placeholder or a tag found no place) or "bad_glossary".
-    """
-
-    text: str
-    score: float
-    status: str
+from keras_transformer.translator.signatures import Mode
 
 
 class Translator:
@@ -52,7 +41,7 @@ class Translator:
     Attributes:
         settings: The `TranslationSettings`.
         metadata: What is known of the model, saved with it: "source_lang", "target_lang", and
-            "validation" (its scores).
+            "validation" (its scores). The checks need the languages.
     """
 
     def __init__(
@@ -63,7 +52,6 @@ class Translator:
                 raise TypeError("A Translator needs the `tokenizer` of its model.")
             model = LiveBackend(model, tokenizer, TranslationSettings.checked(settings))
         self._backend = model
-        self.metadata: dict[str, Any] = {}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **settings: Any) -> "Translator":
@@ -97,6 +85,14 @@ class Translator:
         return self._backend.live().tokenizer
 
     @property
+    def metadata(self) -> dict[str, Any]:
+        return self._backend.metadata
+
+    @metadata.setter
+    def metadata(self, metadata: dict[str, Any]) -> None:
+        self._backend.metadata = metadata
+
+    @property
     def settings(self) -> TranslationSettings:
         return self._backend.settings
 
@@ -128,7 +124,7 @@ class Translator:
         glossary: GlossarySource | None = None,
         markup: bool = False,
     ) -> list[str]:
-        """The translation of each text. One that is refused as too long is blank, with a warning.
+        """The translation of each text. A warning names all whose status is not "ok".
 
         Args:
             split: Whether a text is translated sentence by sentence, and keeps its line breaks.
@@ -138,15 +134,7 @@ class Translator:
             markup: Whether the texts are HTML or XML, whose tags and entities are to be kept.
         """
         results = self.translate_with_scores(texts, split=split, glossary=glossary, markup=markup)
-        limit = self.settings.max_characters
-        faults = {
-            "too_long": f"are over {limit} characters, and were not translated",
-            "bad_glossary": "have too many terms, and were translated without them",
-            "unmet": "have a term, a placeholder or a tag that found no place in the translation",
-        }
-        for status, fault in faults.items():
-            if numbers := [i for i, result in enumerate(results) if result.status == status]:
-                warnings.warn(f"Texts {numbers} {fault}.", stacklevel=2)
+        warn_of_faults(results, self.settings.max_characters)
         return [result.text for result in results]
 
     def translate_with_scores(
@@ -157,7 +145,7 @@ class Translator:
         glossary: GlossarySource | None = None,
         markup: bool = False,
     ) -> list[Translation]:
-        """As `translate`, with each result's score and status."""
+        """As `translate`, with each result's score, status and confidence."""
         inputs = {"text": _listed("text", texts)}
         if glossary is not None:
             as_strings(inputs["text"])  # Refuses what is not text.
@@ -165,7 +153,7 @@ class Translator:
                 map(as_glossary(glossary, self.metadata).lines_for, inputs["text"])
             )
         mode = Mode(bool(split), bool(markup), glossary is not None)
-        return _translations(_call(self._backend.translation(mode), **inputs))
+        return results_of(_call(self._backend.translation(mode), **inputs))
 
     def translate_file(
         self,
@@ -210,28 +198,17 @@ class Translator:
 
         They share one status, which is "unfinished" if any of them is.
         """
-        out = self._run("nbest", text=texts)
-        return [
-            [
-                Translation(text.decode(), score, status.decode())
-                for rank, (text, score) in enumerate(zip(row, scores, strict=True))
-                if rank == 0 or score > NO_SCORE
-            ]
-            for row, scores, status in zip(
-                out["translations"], out["scores"], out["status"], strict=True
-            )
-        ]
+        return ranked_results_of(self._run("nbest", text=texts))
 
     def complete(self, texts: Iterable[str], prefixes: Iterable[str]) -> list[Translation]:
         """For each segment, the best translation that starts with the words of its prefix."""
-        return _translations(self._run("complete", text=texts, prefix=prefixes))
+        return results_of(self._run("complete", text=texts, prefix=prefixes))
 
     def score(self, texts: Iterable[str], translations: Iterable[str]) -> list[Translation]:
         """Each given translation of a segment, with the score that the search would give it."""
         given = _listed("translations", translations)
         out = self._run("score", text=texts, translation=given)
-        rows = zip(given, out["score"], out["status"], strict=True)
-        return [Translation(text, score, status.decode()) for text, score, status in rows]
+        return results_of(out | {"translation": given})
 
     def sample(
         self,
@@ -258,14 +235,14 @@ class Translator:
         search, graph = self._backend.live().sampling(sampling.model_copy(update={"seed": None}))
         signature = graph.translations[Mode(bool(split), markup=False, glossary=False)]
         with search.seeded(sampling.seed):
-            return _translations(_call(signature, text=texts))
+            return results_of(_call(signature, text=texts))
 
     def attention(self, text: str, *, translation: str | None = None) -> Attention:
         """Every head's weights for one segment and its translation, by default the best one."""
         return self._backend.live().attention().attention(text, translation)
 
     def _run(self, signature: str, **inputs: Iterable[str]) -> dict[str, list[Any]]:
-        return _call(self._backend.signature(signature), **inputs)
+        return _call(self._backend.function(signature), **inputs)
 
 
 def _call(signature: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, list[Any]]:
@@ -283,8 +260,3 @@ def _listed(name: str, texts: Iterable[str]) -> list[Any]:
             f"`{name}` must be a list of strings. Received one string: put it in a list."
         )
     return list(texts.numpy() if isinstance(texts, tf.Tensor) else texts)
-
-
-def _translations(out: dict[str, list[Any]]) -> list[Translation]:
-    rows = zip(out["translation"], out["score"], out["status"], strict=True)
-    return [Translation(text.decode(), score, status.decode()) for text, score, status in rows]

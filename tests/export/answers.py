@@ -15,6 +15,7 @@ SIGNATURE_INPUTS = {
     "glossary": ("text", "glossary"),
     "markup": ("text",),
     "markup_glossary": ("text", "glossary"),
+    "translate": ("text", "source_lang", "target_lang", "glossary", "format"),
 }
 
 
@@ -30,6 +31,8 @@ def mixed_requests(pairs):
     columns["prefix"].append("Der %s")
     columns["translation"].append(german[0])
     columns["glossary"] = [*[""] * 4, *["pig\tSau\ncow\tRind"] * 5]
+    columns["source_lang"] = columns["target_lang"] = [""] * 9
+    columns["format"] = ["html", "text", "", *["text", "html"] * 3]
     return [
         (signature, {name: columns[name] for name in names})
         for signature, names in SIGNATURE_INPUTS.items()
@@ -66,16 +69,21 @@ def answer(translator, signature, inputs):
         results = translator.score(texts, inputs["translation"])
     elif "glossary" in inputs:
         terms = [tf.compat.as_str(lines).splitlines() for lines in inputs["glossary"]]
+        formats = inputs.get("format", ["html" * ("markup" in signature)] * len(texts))
         results = [
             translator.translate_with_scores(
-                [text], glossary=dict(t.split("\t") for t in own), markup="markup" in signature
+                [text],
+                glossary=dict(t.split("\t") for t in own),
+                markup=tf.compat.as_str(format) == "html",
             )[0]
-            for text, own in zip(texts, terms, strict=True)
+            for text, own, format in zip(texts, terms, formats, strict=True)
         ]
     else:
         options = {"split": signature != "segments", "markup": signature == "markup"}
         results = translator.translate_with_scores(texts, **options)
     outputs = {"score": [r.score for r in results], "status": [r.status for r in results]}
+    if signature == "translate":
+        outputs["confidence"] = [r.confidence for r in results]
     return outputs if signature == "score" else outputs | {"translation": [r.text for r in results]}
 
 
@@ -94,7 +102,7 @@ def assert_same_answer(actual, expected):
     """Outputs may be nested or flattened."""
     assert actual.keys() == expected.keys()
     for name in expected:
-        if name.startswith("score"):
+        if name.startswith(("score", "confidence")):
             np.testing.assert_allclose(
                 np.ravel(actual[name]), np.ravel(expected[name]), rtol=1e-5, atol=1e-4
             )

@@ -47,13 +47,17 @@ def test_signatures_have_the_promised_names_types_and_shapes(exported):
         "nbest": ({"text": strings}, {**lists, "status": strings}),
         "complete": ({"text": strings, "prefix": strings}, result),
         "score": ({"text": strings, "translation": strings}, {"score": floats, "status": strings}),
+        "translate": (
+            dict.fromkeys(("text", "source_lang", "target_lang", "glossary", "format"), strings),
+            {**result, "confidence": floats},
+        ),
     }
 
 
-def test_nothing_asserts_but_two_checks_of_shape(exported):
+def test_nothing_asserts_but_checks_of_shape(exported):
     names = [node.name for node in nodes(exported) if node.op == "Assert"]
-    # TensorFlow's own compares logits with labels, and ours the two inputs' numbers of rows.
-    assert [name for name in names if "CrossEntropyWithLogits" not in name] == ["Assert"]
+    # TensorFlow's own compares logits with labels, and ours the rows of two inputs and of five.
+    assert [name for name in names if "CrossEntropyWithLogits" not in name] == ["Assert"] * 2
 
 
 def test_a_session_gives_the_answers_of_python(exported, translator, pairs):
@@ -87,7 +91,7 @@ def test_batching_parameters_obey_the_servers_rules(exported):
 
 def test_the_manifest_records_settings_versions_and_a_true_sample(exported, translator):
     manifest = json.loads((exported / "assets.extra/manifest.json").read_bytes())
-    assert manifest["format_version"] == 1
+    assert manifest["format_version"] == 2
     assert kt.TranslationSettings(**manifest["settings"]) == translator.settings
     assert manifest["versions"]["tensorflow"] == tf.__version__
     (live,) = translator.translate_with_scores(manifest["sample"]["request"]["instances"])

@@ -63,14 +63,17 @@ def one_row(inputs, i):
 @example(rows=[])
 @example(rows=[(b"\x80" * 100_000, b""), (b"A dog.", b"\x80" * 100_000), (b"\0" * 500, b"\0")])
 def test_any_bytes_get_a_valid_answer_that_is_the_same_alone(served, signature, rows):
-    inputs = {name: [row[i] for row in rows] for i, name in enumerate(SIGNATURE_INPUTS[signature])}
+    names = SIGNATURE_INPUTS[signature]
+    given = ("text", "glossary") if signature == "translate" else names
+    inputs = {name: [b""] * len(rows) for name in names}
+    inputs |= {name: [row[i] for row in rows] for i, name in enumerate(given)}
     together = served_answer(served, signature, inputs)
 
     assert all(len(column) == len(rows) for column in together.values())
     assert set(together["status"]) <= {b"ok", b"unfinished", b"unmet", b"bad_glossary", b"too_long"}
-    for name, column in together.items():
+    for column in together.values():
         for value in np.ravel(np.array(column, object)):
-            assert math.isfinite(value) if name.startswith("score") else "\0" not in value.decode()
+            assert "\0" not in value.decode() if isinstance(value, bytes) else math.isfinite(value)
 
     for i in range(len(rows)):
         alone, merged = served_answer(served, signature, one_row(inputs, i)), one_row(together, i)
@@ -103,6 +106,20 @@ def test_text_that_looks_like_a_special_token_stays_text(loaded):
     prefixes = ["</s> Der", "<s>", "<unk> <pad>", "<0x0A>"]
     results = loaded.complete(["The dog sees a cat."] * len(prefixes), prefixes)
     assert [r.text[: len(p)] for r, p in zip(results, prefixes, strict=True)] == prefixes
+
+
+def test_every_method_of_an_export_gives_the_models_confidence(loaded, translator, pairs):
+    texts = [pairs[-1][0]]
+    [live] = translator.translate_with_scores(texts)
+    results = [
+        *loaded.translate_with_scores(texts),
+        *loaded.translate_with_scores(texts, split=False),
+        *loaded.complete(texts, [""]),
+        *loaded.score(texts, [live.text]),
+        loaded.nbest(texts)[0][0],
+    ]
+    assert [result.confidence for result in results] == pytest.approx([live.confidence] * 5, 1e-3)
+    assert 0.5 < live.confidence < 1
 
 
 def test_score_gives_what_the_search_gave(loaded, pairs):

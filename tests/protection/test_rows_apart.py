@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 from keras_transformer.text.tables import ByRow, Table
-from keras_transformer.translator import SIGNATURE_INPUTS, Search, TranslationGraph
+from keras_transformer.translator import SIGNATURE_INPUTS, Profile, Search, TranslationGraph
 from tests.parrot import parrot
 
 ROWS = 200
@@ -15,8 +15,10 @@ ROWS = 200
 
 @pytest.fixture(scope="module")
 def signatures(tokenizer):
-    translator = parrot(tokenizer, beam_size=2)
-    return TranslationGraph(Search(translator.model, tokenizer, translator.settings)).signatures
+    """The checks are on, so rows that the parrot copies get second attempts."""
+    translator, profile = parrot(tokenizer, beam_size=2), Profile(("en", "de"), min_confidence=0.5)
+    search = Search(translator.model, tokenizer, translator.settings, profile)
+    return TranslationGraph(search).signatures
 
 
 def answers(signature, **inputs):
@@ -39,7 +41,12 @@ def request_of(row, chance):
     ]
     text = " ".join(chance.choices(parts, k=chance.randrange(5)))
     prefix = text.partition(" ")[0]
-    return {"text": text, "glossary": f"pig\tSau{row}", "prefix": prefix, "translation": text}
+    return {
+        **{"text": text, "glossary": f"pig\tSau{row}", "prefix": prefix, "translation": text},
+        "source_lang": "en",
+        "target_lang": chance.choice(["", "de", "DE", "fr"]),
+        "format": chance.choice(["", "html"]),
+    }
 
 
 @pytest.mark.parametrize("name", SIGNATURE_INPUTS)
@@ -51,7 +58,7 @@ def test_each_row_gets_the_answer_that_it_gets_alone(signatures, name):
     for row, request in enumerate(requests):
         alone = answers(signatures[name], **{key: [request[key]] for key in inputs})
         for key, values in alone.items():
-            if key.startswith("score"):
+            if key.startswith(("score", "confidence")):
                 np.testing.assert_allclose(together[key][row], values[0], rtol=1e-3, atol=1e-3)
             else:
                 np.testing.assert_array_equal(together[key][row], values[0], request["text"])

@@ -9,7 +9,7 @@ from typing import Any
 import keras
 
 from keras_transformer.evaluation import Evaluation
-from keras_transformer.training.callbacks.bleu import BleuCallback
+from keras_transformer.training.callbacks.bleu import BleuCallback, without_checks
 from keras_transformer.translator import TranslationSettings, Translator, storage
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def save_unless_worse(translator: Translator, folder: Path, validation: dict[str
 def keep_the_parent(folder: Path, bleu: BleuCallback, loss: float) -> None:
     """Makes the model that a fine-tune begins with its best so far."""
     logger.info("Scoring the model that fine-tuning begins with.")
-    validation = {**scores_of(bleu.evaluator(bleu.translator)), "loss": loss, "step": 0}
+    validation = {**scores_of(bleu.validate()), "loss": loss, "step": 0}
     save_unless_worse(bleu.translator, folder, validation)
     logger.info(
         f"Before fine-tuning: validation loss {loss:.3f}  BLEU {validation['bleu']:.2f}  "
@@ -52,7 +52,9 @@ def adopt_search(folder: Path, bleu: BleuCallback) -> None:
     stored = TranslationSettings.stored(storage.read_description(folder)["settings"])
     if stored != bleu.translator.settings:
         kept = Translator.load(folder).with_settings(**dict(bleu.translator.settings))
-        validation = kept.metadata.get("validation", {}) | scores_of(bleu.evaluator(kept))
+        validation = kept.metadata.get("validation", {}) | scores_of(
+            bleu.evaluator(without_checks(kept))
+        )
         kept.metadata["validation"] = validation
         kept.save(folder)
         logger.info(

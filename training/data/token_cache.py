@@ -38,11 +38,13 @@ class TokenCache:
     Attributes:
         lengths: (pairs, 2), the source's and the target's tokens without special ones.
         fingerprint: A digest of the ids.
+        words: The targets' commonest words with letters that the vocabulary lacks.
     """
 
     def __init__(self, folder: Path) -> None:
         description = read_versioned(folder / "cache.json", _FORMAT_VERSION)
         self.key, self.fingerprint = description["key"], description["fingerprint"]
+        self.words: str = description.get("words", "")
         self._id_type = np.dtype(description["id_type"])
         self.lengths = np.fromfile(folder / "lengths.bin", _LENGTH_TYPE).reshape(-1, 2)
         self._ends = np.cumsum(self.lengths.sum(axis=1, dtype=np.int32), dtype=np.int64)
@@ -193,5 +195,6 @@ def _write(
         "fingerprint": fingerprint.hexdigest(),
         "pairs": kept,
         "id_type": id_type.str,
+        "words": unwritable.words(),
     }
     write_versioned(folder / "cache.json", _FORMAT_VERSION, description)
