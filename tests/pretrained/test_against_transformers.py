@@ -93,10 +93,13 @@ def open_both(folder, run):
     import_model(folder, run)
     tokenizer = transformers.MarianTokenizer.from_pretrained(folder)
     source = tokenizer.encoder
+    plain = {"beam_size": 1, "extra_length": EXTRA_LENGTH, "placeholders": False, "checks": False}
+    ours = kt.Translator.load(run, **plain)
+    ours.metadata.clear()  # With no target language, the unknown token stands for no letter.
     return SimpleNamespace(
         folder=folder,
         run=run,
-        ours=kt.Translator.load(run, beam_size=1, extra_length=EXTRA_LENGTH, placeholders=False),
+        ours=ours,
         model=transformers.MarianMTModel.from_pretrained(folder).eval(),
         tokenizer=tokenizer,
         ids={"source": source, "target": getattr(tokenizer, "target_encoder", source)},

@@ -1,5 +1,7 @@
 """What the checks on a translation's text find, and what they let by."""
 
+import random
+
 import pytest
 import tensorflow as tf
 
@@ -106,6 +108,16 @@ def test_other_languages(source_lang, target_lang, text, result, failed):
 def test_a_neighbours_words_and_numbers_excuse_nothing():
     pairs = [("I have 12", "Ich habe"), ("cats", "12 Katzen"), ("It is 8", "8"), ("feet", "Meter")]
     assert failures(pairs) == [["number"], ["number"], [], []]
+
+
+def test_no_text_fails_a_batch_or_changes_another_rows_verdict():
+    chance = random.Random(0)
+    parts = [*"7,.:'-٣²猫é$m  ", "°F", "ha", "the", "Tom", "ten", "XX", "9" * 30, "000"]
+    texts = ["".join(chance.choices(parts, k=chance.randrange(12))) for _ in range(600)]
+    pairs = [(text, chance.choice([text, *texts[:9]])) for text in texts]
+    found = failures(pairs)
+    assert found == failures(pairs[::-1])[::-1]
+    assert {"copy", "number", "length"} <= {name for names in found for name in names}
 
 
 def test_demanded_terms_are_no_copy():

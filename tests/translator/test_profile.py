@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import keras_transformer as kt
+from keras_transformer.training import BleuCallback
 from keras_transformer.translator import TranslationSettings, calibrated, profile_of
 
 PAIR = {"source_lang": "en", "target_lang": "de"}
@@ -62,6 +64,18 @@ def test_a_models_usual_results_pass_and_one_half_as_sure_does_not(profile, pair
     assert (confidences < found["min_confidence"] - 0.005).mean() <= 0.02
     assert found["min_confidence"] > typical / 2
     assert (found["translates"], found["unfit_checks"]) == (True, [])
+
+
+@pytest.mark.slow
+def test_validation_fits_the_checks_to_a_model_trained_with_label_smoothing(translator, pairs):
+    own = kt.Translator(translator.model, translator.tokenizer)
+    own.metadata |= PAIR
+    BleuCallback(own, pairs[-200:-100]).validate()
+    assert 0.4 < own.metadata["calibration"]["min_confidence"] < 0.65
+    statuses = [r.status for r in own.translate_with_scores(en for en, _ in pairs[-100:])]
+    assert statuses.count("ok") >= 97
+    [foreign] = own.translate_with_scores(["Interest rates rose by 0.25 points in 2013."])
+    assert foreign.status == "doubtful"
 
 
 def test_references_show_another_task_and_a_check_that_does_not_suit(profile, pairs):
