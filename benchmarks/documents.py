@@ -1,10 +1,12 @@
 """What reading and writing a document adds to its translation: python -m benchmarks.documents
 
 Each format is translated, and then brought up to date after one source has changed, in a process
-of its own. In place of a model, strings are made upper case.
+of its own. In place of a model, strings are made upper case. Extensions as arguments choose formats.
 """
 
+import itertools
 import multiprocessing
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -25,7 +27,6 @@ DOCUMENTS = {
         '<xliff version="1.2"><file source-language="en"><body>\n{}</body></file></xliff>',
     ),
     "json": ('"key{n}": "{text}",\n', '{{{}"last": 0}}'),
-    "arb": ('"key{n}": "{text}",\n', '{{{}"@@locale": "en"}}'),
     "xml": ('<string name="key{n}">{text}</string>\n', "<resources>\n{}</resources>"),
     "html": ("<p>{text}</p>\n", "<html><body>\n{}</body></html>"),
     "md": ("{text}\n\n", "{}"),
@@ -54,12 +55,14 @@ def figures_of(suffix: str, size: int) -> tuple[float, float, float]:
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, context) as process:
         path = Path(folder, f"in.{suffix}")
         entries = (entry.format(n=n, text=TEXT.format(n=n)) for n in range(1, size + 1))
-        path.write_text(frame.format("".join(entries)), "utf-8")
+        head, tail = frame.format("\0").split("\0")
+        with path.open("w", encoding="utf-8") as stream:  # A child inherits our peak of memory.
+            stream.writelines(itertools.chain([head], entries, [tail]))
         return process.submit(measure, path).result()
 
 
 def main() -> None:
-    for suffix in DOCUMENTS:
+    for suffix in sys.argv[1:] or DOCUMENTS:
         small, large = (figures_of(suffix, size) for size in SIZES)
         columns = zip(("first s", "update s", "MB"), small, large, strict=True)
         print(

@@ -100,6 +100,7 @@ class Document:
         self._splices = Splices(text)
         self._key_counts: Counter[Key] = Counter()
         self._parse()
+        self._key_counts.clear()
 
     def _parse(self) -> None:
         raise NotImplementedError
