@@ -14,7 +14,7 @@ from keras_transformer.documents.record import digest
 from keras_transformer.documents.rows import Answer, Translate
 
 _LAYOUT = 1  # A journal of another layout is begun again.
-_SECONDS_A_BATCH = 20  # What a kill can cost. A batch may take longer than the one before it.
+_SECONDS_A_BATCH = 35  # What a kill can cost. A batch may take longer than the one before it.
 _FIRST_CHARACTERS, _MOST_ROWS = 1000, 1000  # Of a batch.
 
 

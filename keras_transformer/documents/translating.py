@@ -18,7 +18,7 @@ from keras_transformer.documents.report import Report, check_report, write_repor
 from keras_transformer.documents.rows import Answer, Row, Translate
 from keras_transformer.documents.updating import Update
 from keras_transformer.formats.document import Document
-from keras_transformer.formats.kinds import format_of, known_suffixes
+from keras_transformer.formats.kinds import format_of, known_suffixes, may_hold
 
 _MOST_PASSES = 5
 
@@ -88,6 +88,8 @@ def _read_output(
     try:
         if not any(block.strip() for block in TextFile(output).byte_blocks()):
             return None
+        if not (may_hold(output, kind) or kind.records_origins or record_path(output).exists()):
+            raise InputError("Its name is that of another format than the input's.")
         existing, line_end = _read(kind, TextFile(output), languages)
         stated = existing.languages if kind.is_bilingual else (None, existing.languages[0])
         check_direction(output, stated, languages, "the model")

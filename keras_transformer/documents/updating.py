@@ -71,6 +71,7 @@ class Update:
 
     def _by_keys(self, existing: Document, origins: dict[Key, Origin]) -> Iterator[Task]:
         source, is_in_place = self._source, existing is self._source
+        existing = existing.keyed_as(source)
         self.target = existing if is_in_place else existing.with_text(existing.merged(source))
         own, slots, theirs = (
             {e.key: e for e in d.entries} for d in (existing, self.target, source)

@@ -117,6 +117,10 @@ class Document:
         """The untranslated file as the target language needs it: its name, its plural forms."""
         return self.text
 
+    def keyed_as(self, source: Self) -> Self:
+        """This translation, with the same keys as its source has for the same entries."""
+        return self
+
     def merged(self, source: Self) -> str:
         """This translation, with the entries and the changes that its source has gained."""
         raise NotImplementedError

@@ -155,7 +155,7 @@ def _is_prose(name: str, text: str) -> bool:
         return False
     if re.sub("[-_]", "", name.lower()) == text.replace("-", ""):
         return True  # As in "readOnly": "read-only".
-    is_token = text.isascii() and text.islower() and " " not in text
+    is_token = text.isascii() and (text.islower() or text.isupper()) and len(text.split()) == 1
     return not (text.isascii() and _IDENTIFIER.fullmatch(text)) and not (
         is_token and _NAMES_NO_PROSE.fullmatch(name)
     )

@@ -68,5 +68,10 @@ def is_plain_text(path: Path) -> bool:
     return not any(suffix in _BY_SUFFIX or suffix in _ADVICE for suffix in suffixes)
 
 
+def may_hold(path: Path, kind: type[Document]) -> bool:
+    """Whether its name is not that of another format."""
+    return is_plain_text(path) or _BY_SUFFIX.get(TextFile(path).suffix) is kind
+
+
 def known_suffixes() -> str:
     return ", ".join(_BY_SUFFIX)

@@ -26,7 +26,7 @@ from keras_transformer.formats.xliff import (
     words_of,
 )
 from keras_transformer.formats.xliff_codes import inline_layers, kept_ranges_of
-from keras_transformer.formats.xliff_merging import merge, outline_of, units_of
+from keras_transformer.formats.xliff_merging import merge, outline_of, renamed, units_of
 from keras_transformer.formats.xml import XML_ENCODING
 from keras_transformer.formats.xml_source import declaring_utf8, prefix_of
 
@@ -86,6 +86,9 @@ class XliffDocument(Document):
         is_indented = "\n  " in words or "\n\t" in words
         flows = is_indented and inherited(source, _XML_SPACE) != "preserve"
         return [Message(raw, layers, layout.flowing if flows else layout.in_lines)]
+
+    def keyed_as(self, source: Self) -> Self:
+        return self.with_text(renamed(self._file, source._file))
 
     def merged(self, source: Self) -> str:
         return merge(self._file, source._file)

@@ -26,6 +26,14 @@ def outline_of(element: Any) -> str:
     return re.sub(r"\s*\n\s*", " ", _outline(element)).strip()
 
 
+def renamed(old: Xliff, new: Xliff) -> str:
+    """Where each has one `file` element, the two are the same, whatever a tool has named them."""
+    own, theirs, splices = _files_of(old), _files_of(new), Splices(old.text)
+    if len(own) == len(theirs) == 1 and own.keys() != theirs.keys():
+        old.set(splices, next(iter(own.values())), {_naming(old): next(iter(theirs)) or None})
+    return str(splices)
+
+
 def merge(old: Xliff, new: Xliff) -> str:
     if old.is_version_1 != new.is_version_1:
         raise InputError(f"{old.path} is of another version of XLIFF than {new.path}.")
@@ -102,9 +110,11 @@ def _add_lacking(
 
 
 def _files_of(file: Xliff) -> dict[str, Any]:
-    """The first has no name, if it is the only one: tools rename it freely."""
-    files = _by_name(file.root.iter("{*}file"), "original" if file.is_version_1 else "id")
-    return files if len(files) > 1 else {"": next(iter(files.values()), file.root)}
+    return _by_name(file.root.iter("{*}file"), _naming(file)) or {"": file.root}
+
+
+def _naming(file: Xliff) -> str:
+    return "original" if file.is_version_1 else "id"
 
 
 def _by_name(elements: Iterable[Any], attribute: str) -> dict[str, Any]:

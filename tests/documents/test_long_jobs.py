@@ -74,7 +74,7 @@ def test_a_batch_shrinks_to_the_time_that_may_be_lost(tmp_path, monkeypatch):
     with Journal(tmp_path / "out", a_second_a_row, None) as kept:
         kept.results(TEXTS, False)
     assert max(sizes) <= 60
-    assert max(sizes[1:]) == 20
+    assert max(sizes[1:]) == 35
 
 
 def test_two_runs_do_not_share_an_output(tmp_path):

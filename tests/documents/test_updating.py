@@ -173,6 +173,25 @@ def test_an_output_that_cannot_be_updated_stays(tmp_path, name, content):
     assert job.output.read_text() == content
 
 
+def test_a_page_is_not_taken_for_the_source_of_a_catalogue(tmp_path):
+    job = Job(tmp_path, "a.html", "Go")
+    job.output = tmp_path / "de.po"
+    job.output.write_text('msgid "Go"\nmsgstr "Los"')
+    with pytest.raises(InputError, match="another format"):
+        job.run()
+
+
+def test_an_xliff_file_element_may_be_renamed_and_get_a_neighbour(tmp_path):
+    job = translated_once(tmp_path, "a.xliff")
+    job.review("SAVE THE FILE.", "Sichere die Datei.")
+    job.rewrite('"f"', '"g"')
+    job.rewrite("Save the file", "Save the folder")
+    assert (job.run().count("<file"), job.with_status("stale")) == (1, ["Sichere die Datei."])
+    unit = '<unit id="a"><segment><source>New.</source></segment></unit>'
+    job.rewrite("<file", f'<file id="e">{unit}</file><file')
+    assert (job.run().count("<file"), job.asked) == (2, ["New."])
+
+
 def test_json_keeps_the_outputs_own_values_and_shape(tmp_path):
     source = {"a": {"b": "One", "c": "Two"}, "first": 0, "date": "MM/dd", "d": {"e": "Three"}}
     job = Job(tmp_path, "a.json", json.dumps(source))

@@ -11,7 +11,7 @@ _LITERALS = re.compile(
     r"|`[^`\n]+`"
 )
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_COLUMN_GAP = re.compile(r"[ \t]{2,}|[\t\u2028\u2029]")
+_COLUMN_GAP = re.compile(r"[ \t\xa0]{2,}|[\t\u2028\u2029]")
 _LINE_END = re.compile(r"((?<![ \t])[ \t]*+\n[ \t\n]*+)")
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
 _SENTENCE_END = re.compile(rf"[.!?:;…。！？：؟।](?:[\"'”’»)\]]|{CODE})*$")
