@@ -1,7 +1,8 @@
 """What reading and writing a document adds to its translation: python -m benchmarks.documents
 
 Each format is translated, and then brought up to date after one source has changed, in a process
-of its own. In place of a model, strings are made upper case. Extensions as arguments choose formats.
+of its own. In place of a model, strings are made upper case.
+Extensions as arguments choose among the formats.
 """
 
 import itertools

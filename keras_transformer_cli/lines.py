@@ -173,8 +173,8 @@ def _outcomes(lines: list[str], results: list["Result"], before: int) -> Iterato
     for number, (line, result) in enumerate(zip(lines, results, strict=True), before + 1):
         if line.strip():
             status = "new" if result.status == "ok" else "doubtful" if result.text else "left"
-            confidence, reason = getattr(result, "confidence", None), REASONS.get(result.status, "")
-            yield Outcome("", number, line, result.text, confidence, status, reason)
+            reason = REASONS.get(result.status, "")
+            yield Outcome("", number, line, result.text, result.confidence, status, reason)
 
 
 def _as_text(result: "Result", with_score: bool) -> str:

@@ -76,7 +76,7 @@ class Journal:
 
     def _answers(self, texts: list[str], is_markup: bool) -> list[Answer]:
         results = self._translate(texts, is_markup)
-        return [Answer(r.text, r.score, r.status, getattr(r, "confidence", None)) for r in results]
+        return [Answer(r.text, r.score, r.status, r.confidence) for r in results]
 
     def _batches(self, texts: list[str]) -> Iterator[list[str]]:
         """Each is sized by the time that the caller took over the one before."""

@@ -26,6 +26,7 @@ _IN_MARKUP_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _BREAKING_SPACE = re.compile(r"[^\S\xa0\u202f\u3000]")
+_LATER_CAPITAL = re.compile("(?<= )[A-Z](?=[a-z])")
 _UNWRITABLE = re.compile(f"[\x00-\x08\x0e-\x1b\x7f-\x9f\ud800-\udfff\ufffe\uffff]|{CODE}")
 
 
@@ -36,6 +37,8 @@ class Result(Protocol):
     def score(self) -> float: ...
     @property
     def status(self) -> str: ...
+    @property
+    def confidence(self) -> float | None: ...
 
 
 class Answer(NamedTuple):
@@ -72,8 +75,7 @@ class Asking:
     def __call__(self, message: Message, text: str) -> str:
         run, fault = _Run(message, text), ""
         for row, count in run.attempts():
-            if not (answer := self._answers.get(row)):
-                self.lacking.append(row)
+            if not (answer := self._answer(row, message.is_label)):
                 return text
             if answer.status not in USABLE:
                 if count is None:
@@ -87,6 +89,17 @@ class Asking:
             self.used.append(answer)
             return translation
         raise Untranslatable(fault)
+
+    def _answer(self, row: Row, is_label: bool) -> Answer | None:
+        if not (answer := self._answers.get(row)):
+            self.lacking.append(row)
+        elif is_label and answer.text == row.text:
+            # A model takes "Save As" for a name, and copies it. It translates "Save as".
+            small = row._replace(text=_LATER_CAPITAL.sub(lambda found: found[0].lower(), row.text))
+            second = self._answer(small, is_label=False)
+            if not second or (second.status == "ok" and second.text != small.text):
+                return second
+        return answer
 
 
 class _Run:

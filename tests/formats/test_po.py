@@ -121,7 +121,7 @@ def test_fields_survive_a_translator_whose_placeholders_are_off(tmp_path):
     ("msgid", "asked", "answer", "expected"),
     [
         ("E&xit", "Exit", "Beenden", "&Beenden"),
-        ("Save &As...", "Save As...", "Speichern als...", "Speichern &als..."),
+        ("Save &As...", "Save As", "Speichern als", "Speichern &als..."),
         ("Sort by Si_ze", "Sort by Size", "Nach Anzahl", "Nach An_zahl"),
         ("_Open %s", "Open {:0}", "{:0} を開く", "%s を開く(_O)"),
         ("Call AT&T", "Call AT&T", "AT&T anrufen", "AT&T anrufen"),
@@ -131,6 +131,13 @@ def test_fields_survive_a_translator_whose_placeholders_are_off(tmp_path):
 def test_a_label_is_translated_without_its_accelerator(tmp_path, msgid, asked, answer, expected):
     job, text = translated(tmp_path, msgid, translator=Fake(lambda _: answer))
     assert (job.asked, text) == ([asked], expected)
+
+
+def test_a_label_that_comes_back_as_it_was_is_sent_again_in_small_letters(tmp_path):
+    model = Fake(lambda text: text.replace("Save as", "Speichern unter"))
+    assert translated(tmp_path, "Save &As...", translator=model)[1] == "&Speichern unter..."
+    (tmp_path / "out-a.po").unlink()
+    assert translated(tmp_path, "&Big Ben", translator=model)[1] == "&Big Ben"
 
 
 def test_a_wrapped_sentence_is_one_and_is_wrapped_again(tmp_path):

@@ -30,6 +30,7 @@ def _layer(sign: str) -> Layer:
         marked = re.search(f"(?<!{sign}){sign}([^\\W_])", message.text)
         if not marked:
             return as_it_is
+        message.is_label = True
         message.text = re.sub(f"{sign}({sign}?)", r"\1", message.text)
         return lambda text: _with_mark(text.replace(sign, sign * 2), sign, marked[1])
 

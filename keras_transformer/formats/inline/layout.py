@@ -15,6 +15,7 @@ _COLUMN_GAP = re.compile(r"[ \t\xa0]{2,}|[\t\u2028\u2029]")
 _LINE_END = re.compile(r"((?<![ \t])[ \t]*+\n[ \t\n]*+)")
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
 _SENTENCE_END = re.compile(rf"[.!?:;…。！？：؟।](?:[\"'”’»)\]]|{CODE})*$")
+_ELLIPSIS = re.compile(r"(?:\.{3}|…)\Z")
 _FULL_LINE = 50  # Characters. A line as long as this was ended for want of room.
 
 
@@ -27,6 +28,8 @@ def in_lines(message: Message) -> None:
         parts += [before, message.code(gap, Role.WRAP if is_wrap else Role.BREAK)]
     message.text = "".join([*parts, lines[-1]])
     message.mark(_COLUMN_GAP, Role.BREAK)
+    if message.is_label:
+        message.mark(_ELLIPSIS, Role.BREAK)
     keep_literals(message)
 
 

@@ -70,6 +70,7 @@ class Message:
         self.raw, self.text, self._layers = raw, without_codes(raw), layers
         self.codes: dict[str, Code] = {}
         self.is_reshaped = False  # Whether a layer has changed it even before translation.
+        self.is_label = False  # Whether it is known to be one of a menu or a button.
         self._steps: list[tuple[str, Escape]] = []
         for layer in layers:
             self._steps.append((self._next_character(), layer(self)))
