@@ -15,7 +15,7 @@ from tests.formats.samples import XLIFF_1
 
 
 class Shouting(kt.Translator):
-    settings = kt.TranslationSettings()
+    settings, metadata = kt.TranslationSettings(), None  # In place of a backend's.
 
     def __init__(self):
         self.metadata, self.fake = {"source_lang": "en", "target_lang": "de"}, Fake()
