@@ -3,6 +3,7 @@
 from keras_transformer.protection import binding, capitals, stand_ins
 from keras_transformer.protection.checks import TEXT_CHECKS, TextChecks, Verdict
 from keras_transformer.protection.demands import (
+    FEW_DEMANDS,
     Demands,
     can_be_written,
     lacks_a_term,

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_transformer.engine import emptied, row_lengths
-from keras_transformer.protection import Demands, Kind, Spans, TextChecks, Verdict
+from keras_transformer.protection import FEW_DEMANDS, Demands, Kind, Spans, TextChecks, Verdict
 from keras_transformer.text.cleaning import one_line
-from keras_transformer.text.tables import groups_of, indices_of
+from keras_transformer.text.tables import any_in, groups_of, indices_of, sums_before
 from keras_transformer.translator import framing
 from keras_transformer.translator.confidence import Evidence
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.tasks import Found, Tasks
+
+MOST_RETRIED = 16  # Of one row's sentences, so that its cost is bounded.
 
 _SHORTEST_BANNED = 4  # In bytes. Shorter pieces are as much the target language's as the source's.
 _FEWEST_REPEATS = 2  # Any language says some three tokens twice.
@@ -51,9 +53,13 @@ class Attempts:
         prefix: tf.RaggedTensor,
         demanded: Spans,
         n_best: tf.Tensor,
-        may_retry: tf.Tensor,
+        rows: tf.Tensor,
+        most_retried: tf.Tensor,
     ) -> tuple[Found, Evidence]:
-        """Each (sentences, beam size), filled up to `n_best`. Only the best one is checked."""
+        """Each (sentences, beam size), filled up to `n_best`. Only the best one is checked.
+
+        `rows` has the row of each sentence. Of each row, `most_retried` may get a second attempt.
+        """
         first, count = Tasks.first(source), source.nrows(tf.int32)
         demands = Demands(demanded, count, self._target)
         if not self._profile.is_checked:
@@ -65,8 +71,11 @@ class Attempts:
         def attempt(tasks: Tasks, best: _Best) -> tuple[Tasks, _Best]:
             found = self._search.translations(tasks, prefix, demands, n_best)
             new, verdict = self._judged(found, tasks, _rows(sentences, tasks.sentences))
+            fails = new.evidence.of_the_best().is_doubtful & ~tasks.are_second
+            # A sentence that is crowded with demands has cost much already, and has little choice.
+            fails = any_in(fails, tasks.sentences, count) & (demands.counts <= FEW_DEMANDS)
             failed = indices_of(
-                new.evidence.of_the_best().is_doubtful & may_retry & ~tasks.are_second
+                fails & (sums_before(tf.cast(fails, tf.int32), rows) < most_retried)
             )
             again = self._second_tasks(failed, *_rows((sentences, verdict), failed))
             return again, _better(best, new, tasks.sentences)

@@ -24,7 +24,7 @@ from keras_transformer.protection import (
 from keras_transformer.text.cutting import cut_to_limit
 from keras_transformer.text.sentences import join_sentences
 from keras_transformer.text.tables import ByRow, any_in, groups_of, indices_of
-from keras_transformer.translator.attempts import Attempts
+from keras_transformer.translator.attempts import MOST_RETRIED, Attempts
 from keras_transformer.translator.confidence import Evidence
 from keras_transformer.translator.searching import Search
 
@@ -79,7 +79,7 @@ class Steps:
         demanded = _demanded(spans._replace(owner=parts.of_spans), standing)
         enforced, is_unordered = self._within_limits(demanded, rows)
         found, evidence = self._translations(
-            parts.ids, no_prefix, enforced, tf.constant(1), tf.constant(True)
+            parts.ids, no_prefix, enforced, tf.constant(1), rows, tf.constant(MOST_RETRIED)
         )
         texts, scores, unfinished, _ = (result[:, 0] for result in found)
 
@@ -124,7 +124,9 @@ class Steps:
 
         demanded = _demanded(spans, standing)
         enforced, is_unordered = self._within_limits(demanded, segments.rows)
-        found, evidence = self._translations(source, prefix, enforced, n_best, tf.constant(False))
+        found, evidence = self._translations(
+            source, prefix, enforced, n_best, segments.rows, tf.constant(0)
+        )
         texts, scores, unfinished, _ = (result[:, :n_best] for result in found)
         # With a blank source there is no search, and nothing to add to the prefix.
         texts = tf.where(

@@ -74,6 +74,12 @@ def test_only_a_sentence_that_fails_is_searched_again(checked, monkeypatch):
     assert sorted(read) == sorted([*once, "- The cow eats.", '"The cow eats."'])
 
 
+def test_second_attempts_are_limited_in_each_row_and_not_across_rows(checked):
+    many, one = answers(checked, ["The cow eats. " * 17, "The cow eats."])
+    assert (many[0].strip(), many[1]) == ("Die Kuh isst. " * 16 + "Das Hotel ist gut.", "doubtful")
+    assert one == ("Die Kuh isst.", "ok")
+
+
 def test_confidence_is_a_tokens_probability_whatever_the_length(checked):
     texts = ["The dog sleeps.", LONG, f"{LONG} {LONG}", "I see 12 cows.", "", "a" * 10_001]
     short, long, *others = checked.translate_with_scores(texts)
