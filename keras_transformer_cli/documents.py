@@ -39,6 +39,7 @@ def translate_document(
 
 def _tell(report: "Report", input: str, output: Path | None) -> None:
     from keras_transformer.common.messages import listing, printable
+    from keras_transformer.documents import SAME_AS_SOURCE
 
     for status, verdict in _TOLD.items():
         entries = [entry for entry in report.entries if entry.status == status]
@@ -50,4 +51,9 @@ def _tell(report: "Report", input: str, output: Path | None) -> None:
     if extra := [entry for entry in report.entries if entry.status == "extra"]:
         names = listing(entry.key or f"line {entry.line}" for entry in extra)
         logger.warning(f"{output} keeps {len(extra):,} that the source does not have: {names}.")
+    if copies := sum(entry.reason == SAME_AS_SOURCE for entry in report.entries):
+        logger.warning(
+            f"{copies:,} of the kept entries are the same as their source. To have them "
+            "translated, empty them or add --retranslate."
+        )
     logger.info(str(report))

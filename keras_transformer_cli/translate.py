@@ -83,8 +83,14 @@ def translate(
     """Translate text line for line, or a document: a catalogue, a page or subtitles."""
     tune_for_decoding(model)
     from keras_transformer import InputError
+    from keras_transformer.common.text_files import TextFile
     from keras_transformer.corpus import read_lines
-    from keras_transformer.formats.kinds import format_of, is_plain_text
+    from keras_transformer.formats.kinds import (
+        check_holds_lines,
+        check_same_format,
+        format_of,
+        is_plain_text,
+    )
 
     sampling = given(top_k=top_k, top_p=top_p, temperature=temperature)
     if seed is not None and not sampling:
@@ -110,6 +116,10 @@ def translate(
         raise InputError("--key and --skip-key are for a document in --input.")
     if retranslate and not (is_document or output):
         raise InputError("--retranslate is for a document in --input, or a file in --output.")
+    if input and is_document and output:
+        check_same_format(input, output)
+    elif input and not is_document and input.is_file():
+        check_holds_lines(TextFile(input, encoding), markup)
     inputs = {"--input": input, "--glossary": glossary, "--prefixes": prefixes}
     _check_outputs(output, report, inputs, is_document=is_document, retranslate=retranslate)
 

@@ -2,6 +2,12 @@
 
 from keras_transformer.documents.journal import Journal
 from keras_transformer.documents.overwriting import check_replaceable, check_writable
-from keras_transformer.documents.report import Outcome, Report, check_report, write_report
+from keras_transformer.documents.report import (
+    SAME_AS_SOURCE,
+    Outcome,
+    Report,
+    check_report,
+    write_report,
+)
 from keras_transformer.documents.rows import REASONS, Result
 from keras_transformer.documents.translating import translate_document

@@ -69,7 +69,7 @@ def _by_record(source: Document, output: Document, record: list[tuple[Key, Origi
         elif not is_ours(edit.existing, origin) and (edit.existing.text or any(places)):
             raise _clash(
                 output,
-                f"line {edit.existing.line} was edited, and the source has changed there too",
+                f"{_place_of(edit.existing)} was edited, and the source has changed there too",
             )
     return tasks
 
@@ -182,8 +182,13 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return chain[::-1]
 
 
+def _place_of(entry: Entry) -> str:
+    last = entry.line + entry.text.rstrip().count("\n")
+    return f"line {last}" if last == entry.line else f"something in lines {entry.line} to {last}"
+
+
 def _clash(output: Document, problem: str) -> InputError:
     return InputError(
-        f"{output.path} holds text that would be lost: {problem}. Give it the same paragraphs as "
-        "the source, write to another file, or add --retranslate to replace it."
+        f"{output.path} holds text that would be lost: {problem}. Give it the same paragraphs or "
+        "cues as the source, write to another file, or add --retranslate to replace it."
     )

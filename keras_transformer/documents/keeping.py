@@ -16,12 +16,14 @@ class Task:
     slot: The entry that takes the translation. None if the output has no place for one.
     existing: What the output holds for it so far.
     origin: Where that came from, if it was recorded.
+    given: A translation that the input holds.
     """
 
     entry: Entry
     slot: Entry | None
     existing: Entry | None = None
     origin: Origin | None = None
+    given: Entry | None = None
 
 
 def is_ours(existing: Entry, origin: Origin | None) -> bool:

@@ -10,6 +10,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import replacing
 from keras_transformer.documents.overwriting import check_writable
 
+SAME_AS_SOURCE = "it is the same as its source"
 _WORST_FIRST = ("left", "stale", "doubtful", "new", "extra", "kept", "copied")
 _ENCODING = "utf-8-sig"  # Without its byte-order mark, Excel takes UTF-8 for a code page.
 _LONGEST_CELL = 32_000  # Excel's limit is just above.

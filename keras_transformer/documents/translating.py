@@ -18,7 +18,7 @@ from keras_transformer.documents.report import Report, check_report, write_repor
 from keras_transformer.documents.rows import Answer, Row, Translate
 from keras_transformer.documents.updating import Update
 from keras_transformer.formats.document import Document
-from keras_transformer.formats.kinds import format_of, known_suffixes, may_hold
+from keras_transformer.formats.kinds import check_same_format, format_of, known_suffixes
 
 _MOST_PASSES = 5
 
@@ -42,6 +42,7 @@ def translate_document(
     """`setup` is as for `Journal`, and the other arguments as for `Translator.translate_file`."""
     if not (kind := format_of(file.path)):
         raise InputError(f"{file.path} is no document. Those end in {known_suffixes()}.")
+    check_same_format(file.path, output)
     check_writable(output)
     if report:
         check_report(report, [file.path, output])
@@ -55,10 +56,12 @@ def translate_document(
             before = _content_of(output)
             source, line_end = _read(kind, file, languages)
             check_direction(file.path, source.languages, languages, "the model")
-            existing = source if is_in_place else None
-            if before and not (is_in_place or retranslate):
-                existing, line_end = _read_output(kind, output, languages) or (None, line_end)
-            record = read_record(output, languages[1]) if existing and not retranslate else []
+            existing, record = source if is_in_place else None, []
+            # What cannot be updated is replaced only when that is asked for.
+            with contextlib.suppress(*[InputError] * retranslate):
+                if before and not is_in_place:
+                    existing, line_end = _read_output(kind, output, languages) or (None, line_end)
+                record = read_record(output, languages[1]) if existing else []
             update = Update(
                 source, existing, record, _chooser(source, keys, skip_keys), retranslate
             )
@@ -88,8 +91,6 @@ def _read_output(
     try:
         if not any(block.strip() for block in TextFile(output).byte_blocks()):
             return None
-        if not (may_hold(output, kind) or kind.records_origins or record_path(output).exists()):
-            raise InputError("Its name is that of another format than the input's.")
         existing, line_end = _read(kind, TextFile(output), languages)
         stated = existing.languages if kind.is_bilingual else (None, existing.languages[0])
         check_direction(output, stated, languages, "the model")

@@ -8,12 +8,14 @@ from keras_transformer.common.messages import listing
 from keras_transformer.formats.document import (
     Document,
     Entry,
+    Key,
+    Order,
     Origin,
     Splices,
     check_count,
     indentation_at,
 )
-from keras_transformer.formats.inline import fields, layout, plurals
+from keras_transformer.formats.inline import fields, identifiers, layout, plurals
 from keras_transformer.formats.inline.message import Escape, Message, Role
 from keras_transformer.formats.inline.strings import layers_of
 from keras_transformer.formats.inline.tags import BLOCKS
@@ -39,12 +41,26 @@ class AndroidStrings(Document):
                 "resources are read from an .xml file. If it is XLIFF, name it .xlf. Otherwise "
                 "extract its text to XLIFF or PO, with a tool such as Okapi or itstool."
             )
+        self._resources: dict[Key, Any] = {}
         for element in self._file.root:
             if name_of(element) and element.get("name"):
-                text = self._file.content(element)
                 key = (name_of(element), element.get("name"), element.get("product", ""))
-                start = self._file.spans[element].start
-                self._add(key, start, text, text, element, is_prose=self._is_prose(element))
+                self._resources[key] = element
+                if name_of(element) != "string-array":
+                    self._add_element(key, element, element)
+                    continue
+                for number, item in enumerate(element.findall("item")):
+                    self._add_element((*key, number), item, element)
+
+    def _add_element(self, key: Key, element: Any, resource: Any) -> None:
+        text = self._file.content(element)
+        is_prose = (
+            key[0] in ("string", "string-array", "plurals")
+            and resource.get("translatable") != "false"
+            and bool(self._texts_in(element))
+            and identifiers.is_prose(str(key[1]), text.strip())
+        )
+        self._add(key, self._file.spans[element].start, text, text, element, is_prose=is_prose)
 
     def messages(self, entry: Entry) -> list[Message]:
         element = entry.place
@@ -68,18 +84,40 @@ class AndroidStrings(Document):
             splices.replace(spans[item].opened - start, spans[item].closing - start, text)
         return str(splices)
 
+    def lists(self, source: Self) -> dict[Key, tuple[int, int]]:
+        arrays = (
+            key
+            for key in self._resources.keys() & source._resources.keys()
+            if key[0] == "string-array"
+        )
+        return {key: (len(self._items(key)), len(source._items(key))) for key in arrays}
+
+    def reordered(self, source: Self, orders: dict[Key, Order]) -> str:
+        splices = Splices(self.text)
+        for key, order in orders.items():
+            own, theirs = self._items(key), source._items(key)
+            items = [
+                source._file.whole(theirs[place]) if n is None else self._file.whole(own[n])
+                for place, n in enumerate(order)
+            ]
+            if own:
+                self._file.replace_all(splices, own, items)
+            else:
+                self._file.prepend(splices, self._resources[key], "".join(items))
+        return self._file.with_namespaces_of(source._file, str(splices))
+
     def merged(self, source: Self) -> str:
         """What is not translated needs no copy: Android falls back on the source's."""
-        splices, own = Splices(self.text), {entry.key: entry.place for entry in self.entries}
-        previous, leading = None, []
-        for entry in source.entries:
-            start = source._file.spans[entry.place].start
-            text = indentation_at(source.text, start) + source._file.whole(entry.place)
-            if entry.key in own:
-                previous = own[entry.key]
-            elif entry.is_prose and previous is not None:
+        splices, previous, leading = Splices(self.text), None, []
+        with_prose = {entry.key[:3] for entry in source.entries if entry.is_prose}
+        for key, element in source._resources.items():
+            start = source._file.spans[element].start
+            text = indentation_at(source.text, start) + source._file.whole(element)
+            if key in self._resources:
+                previous = self._resources[key]
+            elif key in with_prose and previous is not None:
                 splices.insert(self._file.spans[previous].end, text)
-            elif entry.is_prose:
+            elif key in with_prose:
                 leading.append(text)
         if leading:
             self._file.prepend(splices, self._file.root, "".join(leading))
@@ -94,13 +132,11 @@ class AndroidStrings(Document):
     def name_of(self, entry: Entry) -> str:
         return str(entry.key[1])
 
-    def _is_prose(self, element: Any) -> bool:
-        return element.get("translatable") != "false" and bool(self._texts_in(element))
+    def _items(self, key: Key) -> list[Any]:
+        return list(self._resources[key].findall("item"))
 
     def _texts_in(self, element: Any) -> list[Any]:
-        if name_of(element) not in ("string", "string-array", "plurals"):
-            return []
-        items = [element] if name_of(element) == "string" else element.findall("item")
+        items = element.findall("item") if name_of(element) == "plurals" else [element]
         return [item for item in items if not _REFERENCE.match(self._file.content(item))]
 
     def _plural_forms(self, element: Any) -> dict[str, tuple[str, list[int]]]:

@@ -15,6 +15,8 @@ from keras_transformer.formats.inline.message import Message
 MAX_ENTRIES = 250_000
 
 Key: TypeAlias = tuple[str | int, ...]
+# For each place in a list, the number of the output's item to put there, or None for the source's.
+Order: TypeAlias = list[int | None]
 
 
 class Origin(NamedTuple):
@@ -44,6 +46,7 @@ class Entry:
     is_prose: False for what is copied, such as metadata.
     is_approved: Whether the file says that a person has accepted the text, even an empty one.
     is_stale: Whether the file says that the text was made for another source.
+    is_partial: Whether some of its plural forms are empty. Only those are filled.
     origin: If the file itself records it.
     """
 
@@ -55,6 +58,7 @@ class Entry:
     is_prose: bool = True
     is_approved: bool = False
     is_stale: bool = False
+    is_partial: bool = False
     origin: Origin | None = None
 
 
@@ -117,9 +121,16 @@ class Document:
         """The untranslated file as the target language needs it: its name, its plural forms."""
         return self.text
 
-    def keyed_as(self, source: Self) -> Self:
-        """This translation, with the same keys as its source has for the same entries."""
+    def keyed_as(self, source: Self, ours: set[Key]) -> Self:
+        """This translation, with its source's keys for the same entries. `ours` may give way."""
         return self
+
+    def lists(self, source: Self) -> dict[Key, tuple[int, int]]:
+        """For each list that both have, its two lengths. An item's key adds its number to that."""
+        return {}
+
+    def reordered(self, source: Self, orders: dict[Key, Order]) -> str:
+        raise NotImplementedError
 
     def merged(self, source: Self) -> str:
         """This translation, with the entries and the changes that its source has gained."""

@@ -110,7 +110,7 @@ def message_of(raw: str, is_foreign: Callable[[str], bool], is_kept: bool) -> Me
         for kept, group in itertools.groupby(tokens, lambda token: token.is_kept):
             run = list(group)
             if kept:
-                is_picture = run[0].name in ("svg", "img") or run[0].kind == "other"
+                is_picture = run[0].name == "img" or run[0].kind == "other"
                 role = Role.BREAK if is_kept else Role.PICTURE if is_picture else Role.WORD
                 parts.append(message.code(text[run[0].start : run[-1].end], role, name=run[0].name))
                 continue
@@ -140,6 +140,10 @@ def _prose_attributes(tag: str, name: str) -> Iterator[re.Match[str]]:
     if name == "meta":
         label = attributes.get("name") or attributes.get("property", "")
         prose = {"content"} if _PROSE_METADATA.fullmatch(label.lower()) else set()
+    elif name == "input" and attributes.get("type", "").lower() in ("submit", "reset", "button"):
+        prose.add("value")
+    elif name in ("optgroup", "option", "track"):
+        prose.add("label")
     elif name in ("link", "style"):  # Their titles name sets of style sheets.
         prose = set()
     return (x for x in ATTRIBUTE.finditer(tag) if x[1].lower() in prose and unquoted(x[2] or ""))

@@ -17,22 +17,12 @@ _MARKUP = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s/>=]++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
-_RAW_TEXT = {"script", "style", "textarea", "xmp", "iframe", "noembed", "noframes"}
+_RAW_TEXT = {"script", "style", "xmp", "iframe", "noembed", "noframes"}
 VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source"}
 VOID |= {"param", "track", "wbr"}
-_APART = {
-    "base",
-    "br",
-    "button",
-    "col",
-    "colgroup",
-    "link",
-    "meta",
-    "noscript",
-    "optgroup",
-    "option",
-}
-_APART |= {"select", "template", "title", *_RAW_TEXT, *BLOCKS}
+_APART = {"base", "br", "button", "col", "colgroup", "link", "meta", "noscript", "optgroup"}
+_APART |= {"option", "select", "template", "textarea", "title", *_RAW_TEXT, *BLOCKS}
+_LONGEST_INLINE_TAG = 10_000  # A picture's data can make one longer than a message may be.
 # Start tags that end an element whose end tag was left out.
 _ENDS = {
     "li": {"li"},
@@ -63,7 +53,7 @@ class Token(NamedTuple):
 class _Open(NamedTuple):
     name: str
     is_kept: bool
-    is_one_word: bool  # Whether it is a drawing or a formula, or inside one.
+    is_drawing: bool  # Whether it is SVG, each of whose texts stands alone.
 
 
 def tokens_of(
@@ -99,17 +89,18 @@ def tokens_of(
             if not is_empty:
                 stack.append(element)
                 open_names[name] += 1
-        is_apart = (name in _APART or found[0][:3].lower() == "<!d") and not element.is_one_word
+        is_apart = name in _APART or found[0][:3].lower() == "<!d"
+        is_apart |= len(found[0]) > _LONGEST_INLINE_TAG or (element.is_drawing and name != "tspan")
         around = stack[-2 if kind == "start" else -1]
         yield Token(*found.span(), kind, name, element.is_kept, around.is_kept, is_apart)
         if (
             kind == "empty"
             and name in _RAW_TEXT
-            and not (element.is_one_word and found[0][-2] == "/")
+            and not (element.is_drawing and found[0][-2] == "/")
         ):
             end = re.compile(rf"</{name}(?=[\s/>])[^>]*>?|\Z", re.IGNORECASE).search(text, place)
             start, place = place, end.end() if end else len(text)
-            yield Token(start, place, "other", "", True, True, not element.is_one_word)
+            yield Token(start, place, "other", "", True, True, True)
     if place < len(text):
         yield Token(place, len(text), "text", "", stack[-1].is_kept, stack[-1].is_kept)
 
@@ -129,4 +120,4 @@ def _opened(
     is_kept = wish == "no" or "notranslate" in attributes.get("class", "").split()
     if wish not in ("yes", ""):
         is_kept |= parent.is_kept or name in KEPT or is_foreign(attributes.get("lang", ""))
-    return _Open(name, is_kept, parent.is_one_word or name in ("svg", "math"))
+    return _Open(name, is_kept, parent.is_drawing or name == "svg")

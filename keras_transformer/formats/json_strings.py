@@ -6,25 +6,20 @@ from collections.abc import Iterator
 from typing import Self
 
 from keras_transformer.common.languages import standard_tag
-from keras_transformer.formats.document import Document, Entry, Splices, indentation_at
-from keras_transformer.formats.inline import layout, plurals
+from keras_transformer.formats.document import Document, Entry, Key, Order, Splices, indentation_at
+from keras_transformer.formats.inline import identifiers, layout, plurals
 from keras_transformer.formats.inline.message import Message
 from keras_transformer.formats.inline.strings import layers_of
-from keras_transformer.formats.json_tree import Value, add_lacking, as_json, parse_json
+from keras_transformer.formats.json_tree import (
+    Value,
+    add_lacking,
+    as_json,
+    parse_json,
+    reorder,
+    shared,
+)
 
 _PLURAL_KEY = re.compile(rf"(.*?(_ordinal)?)_({'|'.join(plurals.CATEGORIES)})", re.DOTALL)
-_IDENTIFIER = re.compile(
-    r"(?:\w+:/|\.{0,2}/|#|mailto:)\S+|[a-z][a-z\d]+[A-Z]\w*|[a-z]{2,3}-[A-Z]{2}"
-    r"|[A-Za-z\d]*_\w+|(?=.{6})[\w/-]{2,}(?:\.[\w/-]{2,})+|[a-z\d]+(?:-+[a-z\d]+)+|\d+(?:px|r?em)"
-)
-_NAMES_NO_PROSE = re.compile(
-    r"id|key|type|kind|icon|class|classname|style|variant|colou?r|url|href|src|path|slug|format"
-    r"|lang|locale|dir|align|mode|component|.*[a-z](?:Id|_id|Type|_type|Icon|_icon|Url|_url)"
-)
-_DATE_FIELD = r"y+|Y+|M+|L+|d+|D+o?|E+|H+|h+|m+|s+|S+|T|Z+\b|\b[aAzX]\b"
-_DATE_PATTERN = re.compile(
-    rf"(?=.*(?:yy|YY|MM|dd|DD|HH|mm|EEE|[Md][/.][Md]))(?>{_DATE_FIELD}|'[^']*'|\[[^\]]*\]|\W)+"
-)
 _DESCRIBED = (
     ("message", {"message", "description", "placeholders"}),
     ("defaultMessage", {"defaultMessage", "description", "id"}),
@@ -50,7 +45,7 @@ class JsonStrings(Document):
                 elif message_key:
                     is_prose = key[1:] == (message_key,)
                 else:
-                    is_prose = _is_prose(str(key[-1]) if key else "", string)
+                    is_prose = identifiers.is_prose(str(key[-1]) if key else "", string)
             self._add(key, value.start, text, text, (value.start, value.end), is_prose=is_prose)
 
     def messages(self, entry: Entry) -> list[Message]:
@@ -76,6 +71,35 @@ class JsonStrings(Document):
             for key in members:
                 if (form := _PLURAL_KEY.fullmatch(str(key))) and form[3] == "other":
                     self._adapt_plural(splices, members, form[1], is_ordinal=bool(form[2]))
+        return str(splices)
+
+    def keyed_as(self, source: Self, ours: set[Key]) -> Self:
+        """A value of ours gives way to one of another kind, and ARB's metadata to the new one."""
+        splices = Splices(self.text)
+        for key, own, theirs in shared(self._root, source._root):
+            is_metadata = self._is_arb and len(key) == 1 and own.kind == "{"
+            is_metadata = is_metadata and dict(own.leaves()).keys() != dict(theirs.leaves()).keys()
+            if (is_metadata or own.kind != theirs.kind) and all(
+                k in ours for k, _ in own.leaves(key)
+            ):
+                splices.replace(own.start, own.end, "null")
+        return self.with_text(str(splices))
+
+    def lists(self, source: Self) -> dict[Key, tuple[int, int]]:
+        pairs = shared(self._root, source._root)
+        return {
+            k: (len(a.members or ()), len(b.members or ()))
+            for k, a, b in pairs
+            if a.kind == b.kind == "["
+        }
+
+    def reordered(self, source: Self, orders: dict[Key, Order]) -> str:
+        splices = Splices(self.text)
+        for key, own, theirs in shared(self._root, source._root):
+            if key in orders:
+                splices.replace(
+                    own.start, own.end, reorder(self.text, own, source.text, theirs, orders[key])
+                )
         return str(splices)
 
     def merged(self, source: Self) -> str:
@@ -146,16 +170,3 @@ def _objects_in(value: Value) -> Iterator[dict[str | int, Value]]:
         yield value.members
         for member in value.members.values():
             yield from _objects_in(member)
-
-
-def _is_prose(name: str, text: str) -> bool:
-    if len(text) > 200:
-        return " " in text or not text.isascii()
-    if _DATE_PATTERN.fullmatch(text):
-        return False
-    if re.sub("[-_]", "", name.lower()) == text.replace("-", ""):
-        return True  # As in "readOnly": "read-only".
-    is_token = text.isascii() and (text.islower() or text.isupper()) and len(text.split()) == 1
-    return not (text.isascii() and _IDENTIFIER.fullmatch(text)) and not (
-        is_token and _NAMES_NO_PROSE.fullmatch(name)
-    )

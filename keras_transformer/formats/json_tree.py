@@ -9,19 +9,20 @@ from pathlib import Path
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import reason_of
 from keras_transformer.common.safe_json import check_nesting
-from keras_transformer.formats.document import Key, Splices, check_count, indentation_at
+from keras_transformer.formats.document import Key, Order, Splices, check_count, indentation_at
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[\[\]{}]|[^\s\[\]{}",:]++', re.DOTALL)
 
 
 @dataclass(slots=True)
 class Value:
-    """It spans `start` to `end`. Its key, if it has one, starts at `key_at`."""
+    """It spans `start` to `end`. Its key starts at `key_at`. Its `kind` is its bracket."""
 
     key_at: int
     start: int
     end: int
     members: dict[str | int, "Value"] | None = None
+    kind: str = ""
 
     def leaves(self, key: Key = ()) -> Iterator[tuple[Key, "Value"]]:
         if self.members is None:
@@ -51,18 +52,39 @@ def parse_json(text: str, path: Path) -> Value:
             assert members is not None
             members[json.loads(key[1]) if key else len(members)], key = value, None
             if token[0] in "[{":
-                value.members = {}
+                value.members, value.kind = {}, token[0]
                 unclosed.append(value)
     return (top.members or {})[0]
 
 
+def shared(own: Value, theirs: Value, key: Key = ()) -> Iterator[tuple[Key, Value, Value]]:
+    """The values that two files have at the same key."""
+    yield key, own, theirs
+    if own.members and theirs.members and own.kind == theirs.kind:
+        for name, member in own.members.items():
+            if name in theirs.members:
+                yield from shared(member, theirs.members[name], (*key, name))
+
+
+def reorder(text: str, own: Value, source_text: str, theirs: Value, order: Order) -> str:
+    """The array `own`, with its items in that order."""
+    old, new = (list((value.members or {}).values()) for value in (own, theirs))
+    items = (
+        source_text[new[place].start : new[place].end]
+        if n is None
+        else text[old[n].start : old[n].end]
+        for place, n in enumerate(order)
+    )
+    styled, array, members = (text, own, old) if old else (source_text, theirs, new)
+    first, later = (indentation_at(styled, members[n].start) for n in (0, -1))
+    return f"[{first}{f',{later}'.join(items)}{indentation_at(styled, array.end - 1)}]"
+
+
 def add_lacking(splices: Splices, text: str, own: Value, source_text: str, theirs: Value) -> None:
     """Each member that only the source has goes after the one that it follows there."""
-    if (
-        own.members is None
-        or theirs.members is None
-        or text[own.start] != source_text[theirs.start]
-    ):
+    if theirs.kind and text.startswith("null", own.start):
+        splices.replace(own.start, own.end, source_text[theirs.start : theirs.end])
+    if own.members is None or theirs.members is None or own.kind != theirs.kind:
         return
     previous, leading = None, []
     for name, member in theirs.members.items():

@@ -1,6 +1,8 @@
 """Markdown: CommonMark with GitHub's tables, and front matter. markdown-it finds the blocks."""
 
+import contextlib
 import re
+import tomllib
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,8 +32,9 @@ _PROSE_KEYS = {
 class Markdown(Paragraphs):
     def _parse(self) -> None:
         front = _FRONT_MATTER.match(self.text)
-        if front and front[1] == "---":
-            for start, end, value in _prose_values(front[2]):
+        if front:
+            values = _yaml_values if front[1] == "---" else _toml_values
+            for start, end, value in values(front[2]):
                 self._add_paragraph("value", front.start(2) + start, front.start(2) + end, value)
         body_at = front.end() if front else 0
         body = "\n" * self.text.count("\n", 0, body_at) + self.text[body_at:]
@@ -100,6 +103,8 @@ class Markdown(Paragraphs):
             return entry.text if text == details else _as_yaml(text, entry.text == details)
         if text == details[0]:
             return entry.text
+        if kind.startswith("title"):  # It may stand in quotes.
+            return text.replace('"', "”")
         if kind.startswith("paragraph"):
             blocks = [token.type for token in parser().parse(text)]
             if blocks != ["paragraph_open", "inline", "paragraph_close"]:
@@ -107,7 +112,19 @@ class Markdown(Paragraphs):
         return text.replace("|", "\\|") if kind == "cell" else text.replace("\n", f"\n{details[1]}")
 
 
-def _prose_values(front_matter: str) -> Iterator[tuple[int, int, str]]:
+def _toml_values(front_matter: str) -> Iterator[tuple[int, int, str]]:
+    """Those of one line, before the first table."""
+    for line in re.finditer(
+        r"""(?m)^(\w+) *= *("(?:[^"\\\n]|\\.)+"|'[^'\n]+')|^\[""", front_matter
+    ):
+        if not line[1]:
+            return
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if line[1] in _PROSE_KEYS:
+                yield *line.span(2), tomllib.loads(line[0])[line[1]]
+
+
+def _yaml_values(front_matter: str) -> Iterator[tuple[int, int, str]]:
     """Where the title and the like stand, and their text. What is no YAML has none."""
     try:
         events = list(yaml.parse(front_matter, yaml.SafeLoader))

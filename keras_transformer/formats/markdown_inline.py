@@ -18,11 +18,12 @@ from keras_transformer.formats.inline.message import (
     Role,
     without_codes,
 )
+from keras_transformer.formats.markdown_asides import aside
 
 # What site generators and GitHub add to CommonMark, by the role that it plays in a sentence.
 _EXTENSIONS = {
     Role.BREAK: re.compile(
-        r"\A\[[ xX]\] |(?<![^\n])(?:\[![A-Z]+\]|\[\^[^\]\s]+\]:|(?::::|!!!|\?\?\?)[^\n]*)"
+        r"\A\[[ xX]\] |(?<![^\n])(?:\[![A-Z]+\]|\[\^[^\]\s]+\]:|: +)"
         r"|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}|\{(?:#|: ?[.#]|/\*)[^{}]*\}|\$\$[^$]+\$\$"
     ),
     Role.PICTURE: re.compile(r"\[\^[^\]\s]+\]|:[a-z][a-z\d_+]+:"),
@@ -43,6 +44,9 @@ _STARTS_A_BLOCK = re.compile(
 @functools.cache
 def parser() -> MarkdownIt:
     markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    markdown.block.ruler.before(
+        "table", "aside", aside, {"alt": ["paragraph", "blockquote", "list"]}
+    )
     markdown.inline.ruler.before("text", "extension", _extension)
     for name, rule in {
         "backticks": rules_inline.backtick,
@@ -90,9 +94,9 @@ def _part(message: Message, token: Any, raw: str, definitions: dict[str, Any]) -
     if token.type == "text":
         return without_codes(token.content)
     if token.type == "softbreak":
-        return "\n"
+        return raw
     if token.type == "hardbreak":
-        return message.code("\\\n" if raw.startswith("\\") else "  \n", Role.BREAK)
+        return message.code(raw if raw.startswith("\\") else f"  {raw}", Role.BREAK)
     if token.type == "extension":
         return message.code(token.content, token.meta["role"])
     if token.type == "html_inline":

@@ -1,6 +1,7 @@
 """gettext's PO and POT files, as documents. Only the lines that change are written anew."""
 
 import functools
+import itertools
 import re
 from typing import Self
 
@@ -20,7 +21,7 @@ from keras_transformer.formats.po_parser import PoEntry, written_field
 _MOST_FORMS = 10
 _BETWEEN_FORMS = "\0"  # As in an MO file.
 # A translator's comment is the only kind that msgmerge carries along with a translation.
-_ORIGIN = re.compile(r"# keras-transformer: (new|doubtful) (\w+) (\w+)(?: ([01]\.\d+))?")
+_ORIGIN = re.compile(r"# keras-transformer: (new|doubtful|stale) (\w+) (\w+)(?: ([01]\.\d+))?")
 
 
 class Po(Document):
@@ -51,6 +52,8 @@ class Po(Document):
             _BETWEEN_FORMS.join(entry.sources),
             text,
             entry,
+            is_prose=entry.sources != ["translator-credits"],
+            is_partial=bool(text) and not all(entry.texts),
             is_approved=bool(text) and not is_fuzzy,
             is_stale=is_fuzzy and any(comment.startswith("#|") for comment in entry.comments),
             origin=origin,
@@ -68,7 +71,9 @@ class Po(Document):
         return [plurals.counting(message(plurals.source_form(c, *sources)), c) for c in self._forms]
 
     def composed(self, entry: Entry, translations: list[str]) -> str:
-        return _BETWEEN_FORMS.join(translations)
+        own = entry.place.texts if entry.is_partial else []
+        forms = itertools.zip_longest(own, translations, fillvalue="")
+        return _BETWEEN_FORMS.join(old or new for old, new in forms)
 
     def merged(self, source: Self) -> str:
         splices, own = Splices(self.text), {entry.key: entry.place for entry in self.entries}
@@ -105,11 +110,13 @@ class Po(Document):
     def put(self, entry: Entry, text: str, origin: Origin) -> None:
         own: PoEntry = entry.place
         comments = _with_fuzzy(own.comments, bool(text) and origin.state != "reviewed")
-        if text != entry.text or origin.state != "stale":
-            comments = [c for c in comments if not (c.startswith("#|") or _ORIGIN.match(c))]
+        was_ours = any(map(_ORIGIN.match, comments))
+        comments = [comment for comment in comments if not _ORIGIN.match(comment)]
+        if origin.state != "stale":
+            comments = [comment for comment in comments if not comment.startswith("#|")]
             forms = text.split(_BETWEEN_FORMS) if text else [""] * len(own.texts)
             self._splices.replace(own.texts_at, own.end, _texts(own, forms))
-        if origin.state in ("new", "doubtful"):
+        if origin.state in ("new", "doubtful") or (origin.state == "stale" and was_ours):
             confidence = "" if origin.confidence is None else f" {origin.confidence:.2f}"
             mark = f"# keras-transformer: {origin.state} {origin.source} {origin.text}{confidence}"
             comments.insert(sum(comment[1:2] in ("", " ") for comment in comments), mark)

@@ -18,7 +18,8 @@ _TIMES = re.compile(
 _TAG = re.compile(
     r"<(?P<end>/)?(?P<name>[A-Za-z]+)[^<>\n]*>|<\d[\d:.]*>|\{\\[^{}]*\}|<(?=[/A-Za-z])"
 )
-_SPEAKER = r"(?:[-–—] *|>> *|[A-Z][A-Z\d .'-]{1,30}: +)"
+_NO_NAME = "(?!(?:WARNING|CAUTION|DANGER|ATTENTION|NOTE|NOTICE|ERROR|IMPORTANT|TIP):)"
+_SPEAKER = rf"(?:[-–—] *|>> *|{_NO_NAME}[A-Z][A-Z\d .'-]{{1,30}}: +)"
 _NEXT_CUE = "\x1e"
 _MOST_CUES, _LONGEST_PAUSE = 6, 2.0  # Of one sentence; seconds.
 

@@ -8,6 +8,8 @@ from keras_transformer.common.languages import standard_tag
 from keras_transformer.formats.document import (
     Document,
     Entry,
+    Key,
+    Order,
     Origin,
     Splices,
     check_count,
@@ -26,7 +28,14 @@ from keras_transformer.formats.xliff import (
     words_of,
 )
 from keras_transformer.formats.xliff_codes import inline_layers, kept_ranges_of
-from keras_transformer.formats.xliff_merging import merge, outline_of, renamed, units_of
+from keras_transformer.formats.xliff_merging import (
+    changed_segments,
+    merge,
+    outline_of,
+    renamed,
+    reorder,
+    units_of,
+)
 from keras_transformer.formats.xml import XML_ENCODING
 from keras_transformer.formats.xml_source import declaring_utf8, prefix_of
 
@@ -87,8 +96,15 @@ class XliffDocument(Document):
         flows = is_indented and inherited(source, _XML_SPACE) != "preserve"
         return [Message(raw, layers, layout.flowing if flows else layout.in_lines)]
 
-    def keyed_as(self, source: Self) -> Self:
+    def keyed_as(self, source: Self, ours: set[Key]) -> Self:
         return self.with_text(renamed(self._file, source._file))
+
+    def lists(self, source: Self) -> dict[Key, tuple[int, int]]:
+        changed = changed_segments(self._file, source._file)
+        return {key: (len(own), len(theirs)) for key, (own, theirs) in changed.items()}
+
+    def reordered(self, source: Self, orders: dict[Key, Order]) -> str:
+        return reorder(self._file, source._file, orders)
 
     def merged(self, source: Self) -> str:
         return merge(self._file, source._file)

@@ -8,7 +8,7 @@ from typing import Any
 from lxml import etree
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.formats.document import Splices, indentation_at
+from keras_transformer.formats.document import Key, Order, Splices, indentation_at
 from keras_transformer.formats.xliff import Xliff
 from keras_transformer.formats.xml_source import name_of
 
@@ -49,13 +49,48 @@ def merge(old: Xliff, new: Xliff) -> str:
     return old.with_namespaces_of(new, str(splices))
 
 
-def _renew(splices: Splices, old: Xliff, new: Xliff, unit: Any, new_unit: Any) -> None:
-    """A reviewer's tool may have cut the same source into other segments. Those stay."""
+def changed_segments(old: Xliff, new: Xliff) -> dict[Key, tuple[list[Any], list[Any]]]:
+    """Of each unit whose source has changed, the segments that it had and that it has."""
+    changed: dict[Key, tuple[list[Any], list[Any]]] = {}
+    if not (old.is_version_1 or new.is_version_1):
+        old_units = units_of(old)
+        for name, units in units_of(new).items():
+            for unit_id in units.keys() & old_units.get(name, {}).keys():
+                pair = old_units[name][unit_id], units[unit_id]
+                own, theirs = (unit.findall("{*}segment") for unit in pair)
+                if own and _has_changed(*pair):
+                    changed[name, unit_id] = own, theirs
+    return changed
+
+
+def reorder(old: Xliff, new: Xliff, orders: dict[Key, Order]) -> str:
+    splices, changed = Splices(old.text), changed_segments(old, new)
+    for key, order in orders.items():
+        own, theirs = changed[key]
+        ids = [segment.get("id") for segment in theirs] + [None] * len(own)
+        texts = [
+            new.whole(theirs[place])
+            if n is None
+            else old.around(own[n], old.content(own[n]), {"id": ids[place]})
+            for place, n in enumerate(order)
+        ]
+        old.replace_all(splices, own, texts)
+        if theirs:
+            _renew_data(splices, old, new, own[0].getparent(), theirs[0].getparent())
+    return old.with_namespaces_of(new, str(splices))
+
+
+def _has_changed(unit: Any, new_unit: Any) -> bool:
+    """A reviewer's tool may have cut the same source into other segments. That is no change."""
     before, after = (
         "".join("".join(outline_of(source).split()) for source in _sources_of(each))
         for each in (unit, new_unit)
     )
-    if before == after:
+    return before != after
+
+
+def _renew(splices: Splices, old: Xliff, new: Xliff, unit: Any, new_unit: Any) -> None:
+    if not _has_changed(unit, new_unit):
         return
     if old.is_version_1:
         own, theirs = ([*u.iterchildren("{*}source", "{*}seg-source")] for u in (unit, new_unit))

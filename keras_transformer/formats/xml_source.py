@@ -3,6 +3,7 @@
 import functools
 import html
 import io
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from lxml import etree
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import reason_of
-from keras_transformer.formats.document import Splices
+from keras_transformer.formats.document import Splices, indentation_at
 from keras_transformer.formats.inline import fields
 from keras_transformer.formats.inline.message import (
     Escape,
@@ -115,6 +116,16 @@ class XmlSource:
             splices.replace(span.end - len("/>"), span.end, tail)
         else:
             splices.insert(span.opened, new)
+
+    def replace_all(self, splices: Splices, elements: list[Any], new: list[str]) -> None:
+        """One for one, so that what lies between them stays. There must be an element."""
+        for element, text in itertools.zip_longest(elements, new[: len(elements)], fillvalue=""):
+            span = self.spans[element]
+            start = span.start - (0 if text else len(indentation_at(self.text, span.start)))
+            splices.replace(start, span.end, text)
+        last = self.spans[elements[-1]]
+        indentation = indentation_at(self.text, last.start)
+        splices.insert(last.end, "".join(indentation + text for text in new[len(elements) :]))
 
     def with_namespaces_of(self, other: "XmlSource", text: str) -> str:
         """`text` is our own with parts of the other's, whose prefixes our root must declare."""

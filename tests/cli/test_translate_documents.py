@@ -111,3 +111,20 @@ def test_a_document_goes_through_a_real_model(cli, exported, tmp_path):
     assert sorted(re.findall(r"<(\w+)", target)) == ["bpt", "ept", "g", "ph", "target"]
     assert "0 left" in result.err
     assert "is a document" in cli("translate", exported, "--input", source, "--scores").err
+
+
+@pytest.mark.parametrize(
+    "content", ['<?xml version="1.0"?>\n<a/>', "<!DOCTYPE html>", "<a>\nGo</a>"]
+)
+def test_markup_under_an_unknown_name_is_not_taken_for_lines(run, tmp_path, content):
+    (tmp_path / "a.view").write_text(content)
+    assert "holds XML or HTML" in run("--input", "a.view").err
+    assert (run("--input", "a.view", "--markup").status == 0) == content.startswith("<a>")
+
+
+def test_an_output_that_is_a_copy_of_its_source_gets_a_hint(run, tmp_path):
+    for name in ("en.json", "de.json"):
+        (tmp_path / name).write_text('["Go"]')
+    assert (
+        "1 of the kept entries are the same" in run("--input", "en.json", "--output", "de.json").err
+    )

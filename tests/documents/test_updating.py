@@ -173,12 +173,54 @@ def test_an_output_that_cannot_be_updated_stays(tmp_path, name, content):
     assert job.output.read_text() == content
 
 
-def test_a_page_is_not_taken_for_the_source_of_a_catalogue(tmp_path):
-    job = Job(tmp_path, "a.html", "Go")
-    job.output = tmp_path / "de.po"
-    job.output.write_text('msgid "Go"\nmsgstr "Los"')
-    with pytest.raises(InputError, match="another format"):
-        job.run()
+@pytest.mark.parametrize(("name", "output"), [("a.json", "de.po"), ("a.md", "de.json")])
+def test_the_output_is_of_the_inputs_format(tmp_path, name, output):
+    job = Job(tmp_path, name, '"Go"')
+    job.output = tmp_path / output
+    with pytest.raises(InputError, match="differ"):
+        job.run(retranslate=True)
+
+
+@pytest.mark.parametrize("name", WITH_KEYS)
+def test_keys_that_are_not_chosen_stay_as_they_are(tmp_path, name):
+    job = translated_once(tmp_path, name)
+    job.review("SAVE THE FILE.", "Sichere die Datei.")
+    job.review("GO ON NOW.", "Weiter.")
+    job.rewrite("30 days", "14 days")
+    text = job.run(keys=["c"], retranslate=True)
+    assert all(part in text for part in ("Sichere die Datei.", "GO ON NOW.", "30 DAYS"))
+    assert job.with_status("stale") == ["RETURN IT IN 30 DAYS."]
+    assert "14 DAYS" in job.run()
+
+
+@pytest.mark.parametrize("name", EVERY_FORMAT)
+def test_retranslating_keeps_what_it_has_nothing_to_replace_with(tmp_path, name):
+    job = translated_once(tmp_path, name)
+    job.review("SAVE THE FILE.", "Sichere die Datei.")
+    job.source.write_text(EVERY_FORMAT[name]({key: TEXTS[key] for key in "abc"}))
+    text = job.run(Fake(lambda text: "" if "Save" in text else "Neu."), retranslate=True)
+    assert (text.count("Neu."), job.with_status("left")) == (2, ["Sichere die Datei."])
+    assert "Sichere die Datei." in text
+    assert ("STOP HERE." in text) == (name not in WITHOUT_KEYS) == bool(job.with_status("extra"))
+
+
+def test_a_value_of_ours_gives_way_to_one_of_another_kind(tmp_path):
+    (job := Job(tmp_path, "a.json", '{"a": "One", "b": {"c": "Two"}}')).run()
+    job.source.write_text('{"a": {"d": "One"}, "b": "Two"}')
+    assert json.loads(job.run()) == {"a": {"d": "ONE"}, "b": "TWO"}
+
+
+def test_an_arbs_metadata_follows_its_source(tmp_path):
+    content = '{"a": "Hi {x}", "@a": {"placeholders": {"x": {}, "z": {"type": "int"}}}}'
+    (job := Job(tmp_path, "a.arb", content)).run()
+    job.source.write_text(content.replace("x", "y").replace("z", "w"))
+    assert job.run() == job.source.read_text().replace("Hi", "HI")
+
+
+def test_a_half_filled_plural_is_completed(tmp_path):
+    job = Job(tmp_path, "a.po", POT.replace('[0] ""', '[0] "eine Datei"'))
+    assert '[0] "eine Datei"\nmsgstr[1] "%d FILES"' in job.run()
+    assert "eine Datei" in job.run()
 
 
 def test_an_xliff_file_element_may_be_renamed_and_get_a_neighbour(tmp_path):
@@ -198,7 +240,7 @@ def test_json_keeps_the_outputs_own_values_and_shape(tmp_path):
     own = {"first": 1, "date": "dd.MM.", "a": {"c": "Zwei", "b": ""}, "d": "Drei", "z": [1]}
     job.output.write_text(json.dumps(own))
     assert json.loads(job.run()) == own | {"a": {"c": "Zwei", "b": "ONE"}}
-    assert job.report.left == [("line 1", "the output has another kind of value in its place")]
+    assert "Move or delete" in job.report.left[0][1]
 
 
 def test_android_gains_a_namespace_but_nothing_that_is_not_translated(tmp_path):
@@ -237,7 +279,8 @@ def test_after_msgmerge_ours_is_translated_anew_and_a_persons_is_stale(tmp_path)
     subprocess.run(["msgmerge", "-qU", "--previous", job.output, job.source], check=True)
     text = job.run(in_place=True)
     assert ("14 DAYS" in text, "30" in re.sub("# keras.*", "", text)) == (True, False)
-    assert job.with_status("stale") == ["Sichere die Datei."]
+    assert (job.with_status("stale"), text.count(": stale ")) == (["Sichere die Datei."], 1)
+    assert (job.run(in_place=True), job.report.count("stale")) == (text, 1)
     check_po(job.output)
 
 

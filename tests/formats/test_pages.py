@@ -17,9 +17,10 @@ PAGE = """<!doctype html>
 «then go» <img alt="«a dog»" src=d>
 <p translate="no">Open Road <b translate="yes">«is here»</b>
 <p>«hello» {{ user }}, 10&nbsp;«km» &amp; «more»
-<p><a href="/c"><svg><title>icon</title></svg> «the end»</a>
+<p><a href="/c"><svg><title>«icon»</title><path/></svg> «the end»</a>
 <pre>keep
-  this</pre><input placeholder="«your name»" value="x"><textarea>as it is</textarea>
+  this</pre><input placeholder="«your name»" value="x"><textarea>«a note»</textarea>
+<input type=submit value="«send»"><select><optgroup label="«fruit»"><option value=a>«pear»</select>
 """
 GUIDE = """---
 title: «getting started»
@@ -39,6 +40,25 @@ tags: [a, b]
 
 - [x] «open the» **«page»**.
   1. «choose» <kbd>Enter</kbd>.
+
+!!! note
+    «keep this safe».
+
+??? tip "«a title»"
+
+    «keep this too».
+
+        some code
+
+=== "«linux»"
+    «run the script».
+
+«term»
+: «its meaning».
+
+:::tip «handy hint»
+«inside»
+:::
 
 ```sh
 # a comment
@@ -115,3 +135,8 @@ def test_a_page_of_any_size_goes_to_the_model_by_the_paragraph(tmp_path, line):
     job = Job(tmp_path, "a.html", "".join(map(line.format, range(2500))))
     job.run()
     assert (job.report.left, max(map(len, job.asked))) == ([], len("Line 2499."))
+
+
+def test_toml_front_matter_has_its_title_translated(tmp_path):
+    content = '+++\ntitle = "«a start»"\nslug = "a"\n[extra]\ntitle = "b"\n+++\n«go»\n'
+    assert Job(tmp_path, "a.md", plain(content)).run() == shouted(content)

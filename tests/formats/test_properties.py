@@ -173,8 +173,8 @@ def hostile(seed):
 @pytest.mark.parametrize("name", [name for name in FORMATS if name != "icu.arb"])
 def test_a_translator_that_changes_nothing_changes_no_content(tmp_path, name):
     for seed in range(3):
-        job = Job(tmp_path, name, content := document(name, seed))
-        output = job.run(Fake(str), retranslate=True)
+        job = Job(tmp_path, f"{seed}{name}", content := document(name, seed))
+        output = job.run(Fake(str))
         assert job.asked
         assert job.report.left == []
         if name == "a.po":
@@ -193,11 +193,11 @@ def test_a_translator_that_changes_nothing_changes_no_content(tmp_path, name):
 def test_no_text_that_a_translator_returns_changes_the_structure(tmp_path, name):
     read, written = FORMATS[name][2], 0
     for seed in range(5):
-        job = Job(tmp_path, name, content := document(name, seed))
-        assert read(job.run(hostile(seed), retranslate=True)) == read(content), seed
+        job = Job(tmp_path, f"{seed}{name}", content := document(name, seed))
+        assert read(job.run(hostile(seed))) == read(content), seed
         written += job.report.translated
         job.run(Fake(str))  # What was written is found again, and known for our own.
-        kept = [e for e in job.report.entries if e.status == "kept" and e.translation != e.source]
+        kept = [e for e in job.report.entries if e.status == "kept" and "dog" in e.source]
         assert all(entry.confidence is not None for entry in kept), seed
         if name == "a.po":
             readers.check_po(job.output)

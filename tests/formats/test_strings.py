@@ -36,6 +36,7 @@ def test_json_keeps_all_but_its_text(tmp_path):
 @pytest.mark.parametrize(
     ("key", "text"),
     [
+        *(("x", "btn btn-primary"), ("className", "card is-open"), ("x", "com.foo.bar")),
         *(("type", "button"), ("x", "floppy-disk"), ("x", "userName"), ("x", "user_name")),
         *(("x", "MMMM d, yyyy"), ("x", "HH:mm"), ("x", "img/a.png"), ("x", "https://a.org/b")),
     ],
@@ -44,6 +45,8 @@ def test_an_identifier_or_a_date_pattern_is_no_prose(tmp_path, key, text):
     prose = {"a": "yes", "b": "Add", "readOnly": "read-only", "kind": "Kind", "c": "Loading..."}
     expected = {name: value.upper() for name, value in prose.items()}
     assert translated(tmp_path, {key: text, **prose}) == {key: text, **expected}
+    resources = f'<resources><string name="{key}">{text}</string></resources>'
+    assert Job(tmp_path, "a.xml", resources).run() == resources
 
 
 def test_only_chromes_messages_are_prose(tmp_path):

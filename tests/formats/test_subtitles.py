@@ -76,3 +76,8 @@ def test_a_term_makes_no_tag_and_no_time_code(tmp_path):
     text = Job(tmp_path, "a.vtt", content).run(Writing("<script> & --->"))
     assert text == content.replace("a\n", "a &lt;script&gt; &amp; ---&gt;\n")
     assert Job(tmp_path, "a.srt", srt("a")).run(Writing("--->")) == srt("a ->")
+
+
+def test_a_warning_is_no_speaker(tmp_path):
+    (job := Job(tmp_path, "a.srt", srt("WARNING: it is open."))).run()
+    assert job.asked == ["WARNING: it is open."]

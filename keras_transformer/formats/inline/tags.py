@@ -19,7 +19,7 @@ BLOCKS = {
     *("main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table", "tbody", "td"),
     *("tfoot", "th", "thead", "tr", "ul"),
 }
-KEPT = {"code", "kbd", "samp", "var", "pre", "script", "style", "svg", "math"}
+KEPT = {"code", "kbd", "samp", "var", "pre", "script", "style", "math"}
 NO_TRANSLATION = re.compile(r"""\stranslate\s*=\s*["']?no\b|\bnotranslate\b""", re.IGNORECASE)
 
 ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[A-Za-z][A-Za-z\d]*);")
