@@ -5,7 +5,7 @@
 
 The files are JSON lines, plain or gzipped. Rows of --terms have `source`, `target` and `terms`;
 of --markup, `source` and `target`; of --placeholders, `source` and `keep`. Requests have 32 rows,
-and those that are timed against each other take turns.
+and those that are timed against each other take turns. Times are CPU times.
 """
 
 import argparse
@@ -32,7 +32,7 @@ Rows = list[dict[str, Any]]
 
 
 class Client:
-    """Calls one signature, and keeps the answers and the time."""
+    """Calls one signature, and keeps the answers and the CPU time."""
 
     def __init__(self, signature: Callable[..., Any], **inputs: list[str]) -> None:
         self._signature, self._inputs = signature, inputs
@@ -45,9 +45,9 @@ class Client:
         return self._signature(**{k: tf.constant(v[start:stop]) for k, v in self._inputs.items()})
 
     def request(self, start: int) -> None:
-        began = time.perf_counter()
+        began = time.process_time()
         answer = self._call(start, start + ROWS_IN_A_REQUEST)
-        self.seconds += time.perf_counter() - began
+        self.seconds += time.process_time() - began
         self.texts += [text.decode() for text in answer["translation"].numpy()]
         self.statuses.update(status.decode() for status in answer["status"].numpy())
 

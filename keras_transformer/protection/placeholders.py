@@ -78,11 +78,12 @@ def split_placeholders(spans: Spans, own_patterns: Sequence[str]) -> Spans:
 def stand_for_numbers(placeholders: tf.Tensor) -> tf.Tensor:
     """By the format, or by the name. Tags around one do not count."""
     name = r"(?i:n|.*(?:count|cnt|num|total|amount|size|limit|min|max|days|hours|seconds).*)"
-    by_format = r"%.*[dfiu]|%.*%%|\d*%%|\{.*:.*[dfn%,]\}|#"
+    by_format = r"%.*[dfiu]|%.*%%|\d*%%|\{.*:.*[dfn%,]\}|#|\{[^,]*, *number *(?:, *integer *)?\}"
     by_name = rf"[%$#]?[({{]+ ?{name} ?[)}}]+s?|[%$:]{name}"
     bare = tf.strings.regex_replace(placeholders, "^(?:<[^<>]*>)+|(?:</[^<>]*>)+$", "")
     is_number = tf.strings.regex_full_match(bare, f"{by_format}|{by_name}")
-    return is_number & ~tf.strings.regex_full_match(placeholders, "(?is)<(?:code|pre).*")
+    only_alike = "(?is)<(?:code|pre).*|.*(?:account|country|admin|termin).*"
+    return is_number & ~tf.strings.regex_full_match(placeholders, only_alike)
 
 
 def check_pattern(pattern: str) -> str:

@@ -91,6 +91,13 @@ def standing_for(marked):
     return spans, stand_ins.stand_in(spans, tf.constant([0]), tf.constant([True]))
 
 
+def test_only_a_count_stands_in_as_a_number():
+    _, standing = standing_for(
+        "⟦$account⟧ has ⟦:count⟧ of ⟦{0,number}⟧ in ⟦<b>%d</b>⟧ or ⟦{country}⟧"
+    )
+    assert standing.text.numpy().tolist() == [b"X1 has 43 of 48 in 49 or X2"]
+
+
 def test_no_stand_in_ends_in_the_digit_that_follows_one():
     _, standing = standing_for("If x ⟦<⟧ 5 and y ⟦≥⟧ 2, it is ⟦~⟧3.")
     assert standing.text.numpy().tolist() == [b"If x X1 5 and y X4 2, it is X63."]
