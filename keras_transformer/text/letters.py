@@ -22,6 +22,7 @@ EXAMPLE_WORDS = {
         Älteste Äsung Äsop Äffchen Äderchen Ährchen Ähren Äh Äugig Äthanol Österreich Örtlich
         Öffnung Öfen Öfter Ösi Ödem Ödipus Ödland Östlich Östrogen Öse Ösen Ötzi Özil Öhr Öre
         Öresund Ölteppich Öltemperatur Öltank Önologie
+        Ösophagus
     """,
     "fr": """
         À Ça Être Êtes Âge Âgé Âme Ève Ère Ôter œuvre œil œuf œdème œnologie œsophage œstrogène

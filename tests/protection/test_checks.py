@@ -74,6 +74,7 @@ OTHER_DIRECTIONS = [
         [],
     ),
     ("en", "fr", "It is the 21st century.", "C'est le XXIe siècle.", []),
+    ("en", "fr", "It fell by 9 percent.", "Il a chuté de 9 p. 100.", []),
     ("en", "fr", "We ran 5 miles.", "Nous avons couru 5 km.", ["unit"]),
     ("de", "en", "Es sind 3 Billionen.", "It is 3 trillion.", []),
     ("en", "fi", "He has 5 cats.", "Hänellä on viisi kissaa.", []),

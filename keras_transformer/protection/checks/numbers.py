@@ -13,6 +13,7 @@ from keras_transformer.text.tables import keyed
 _DIGITS = [c for c in map(chr, range(0x10000)) if c.isdecimal()]
 _CLOCK = r"(?is).*(\d ?[ap]\.?m\b|\d[:h]\d\d|\d ?(h|uhr|heures?)\b|o['’]clock).*"
 _OTHER_POWERS = "(?s).*([万萬億亿만억]|लाख|करोड़|lakh|crore).*"  # These regroup a number's digits.
+_PER_CENT = r"\b(p\.|pour)\pZ?100\b"  # As French has it in Canada.
 _ROMAN = r"([IVX]{2,}|[VX])(e|ème|lea)?"
 _HIGHEST_ROMAN = 30
 
@@ -22,6 +23,7 @@ def in_plain_digits(sentences: tf.Tensor) -> tf.Tensor:
     for digit in range(10):
         others = set_of(c for c in _DIGITS if unicodedata.decimal(c) == digit and not c.isascii())
         sentences = tf.strings.regex_replace(sentences, f"[{others}]", str(digit))
+    sentences = tf.strings.regex_replace(sentences, _PER_CENT, "%")
     return tf.strings.regex_replace(sentences, r"(\d)[.,:h]00?(\D|$)", r"\1\2")
 
 
