@@ -30,6 +30,9 @@ def filled(text: str) -> str:
 PLAIN = {
     "Plain sentences": {"text": filled("The old king greets the small pig. ")},
     "Plain words with no stop": {"text": filled("dog sees ")},
+    "Plain prose that the demo does not know": {
+        "text": filled("The talks ended without an agreement, and will go on in March. ")
+    },
 }
 COSTLY = {
     "One term, 1,100 times": {"text": filled("dog sees "), "glossary": "dog\tHund"},
@@ -88,7 +91,7 @@ def rise_of_the_peak(function: Callable[[], Any]) -> tuple[float, Any]:
 
 def report(signatures: Any, repeats: int) -> None:
     costs = {name: cost(signatures, row, repeats) for name, row in PLAIN.items()}
-    plain = max(seconds for seconds, *_ in costs.values())
+    plain = costs["Plain sentences"][0]
     for name, row in (PLAIN | COSTLY).items():
         seconds, megabytes, status = costs.get(name) or cost(signatures, row, repeats)
         print(f"{name}: {seconds:.2f} s, {seconds / plain:.1f} times; {megabytes:.0f} MB; {status}")

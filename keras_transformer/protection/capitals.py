@@ -25,6 +25,7 @@ SHIFT, UNSHIFT = "\x0e", "\x0f"
 
 _WORD = r"['’]?[\pL\pM\pN_]+"
 _FEWEST_LETTERS = 4  # Fewer are more likely an acronym.
+_A_SYLLABLE = "[^AEIOU][AEIOU].|[AEIOU][^AEIOU][EY]"  # But "WET" and "ICY" are words.
 _FEWEST_WORDS = 3  # Of a passage within ordinary text. Two of them must be everyday words.
 _RARER = 3  # A word in small letters is preferred, unless its rank is so many times the other's.
 
@@ -52,7 +53,8 @@ class Capitals:
         is_upper = is_word & tf.strings.regex_full_match(pieces, r"['’]?[\p{Lu}\pM]+")
         small, usual = tf.strings.lower(pieces, "utf-8"), self._forms.get(pieces, "")
         is_short = tf.strings.regex_full_match(pieces, rf"\pL{{1,{_FEWEST_LETTERS - 1}}}")
-        forms = tf.where(usual != "", usual, tf.where(is_short, pieces, small))
+        is_acronym = is_short & ~tf.strings.regex_full_match(pieces, _A_SYLLABLE)
+        forms = tf.where(usual != "", usual, tf.where(is_acronym, pieces, small))
 
         owners = tf.gather(spans.owner, parents)
         is_whole = tf.gather(in_capitals, owners)

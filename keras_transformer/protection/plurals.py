@@ -2,6 +2,8 @@
 
 import tensorflow as tf
 
+from keras_transformer.protection.spans import HINT
+
 _DONE = "\x01"  # Follows a plural, so that no later rule takes it for a singular.
 
 # The first rule that fits a term's end makes its plural.
@@ -36,6 +38,34 @@ _TARGET_ENDINGS = {
     f"{_GERMAN_NOUN}e[lnr]|.*[sßxz]": "",
     r".*\p{Latin}": "s",
 }
+# A model copies the form that it reads, so these common last parts of German nouns are spelt out.
+_GERMAN_PLURALS = (
+    (r"(?i)(g|h|kl)ang", r"\1änge"),
+    (r"(?i)(st|verb|einw)and", r"\1ände"),
+    (r"(?i)(tr|schl)ag", r"\1äge"),
+    (r"(?i)(s|pl)atz", r"\1ätze"),
+    (r"(?i)(f)all", r"\1älle"),
+    (r"(?i)(pl)an", r"\1äne"),
+    (r"(?i)(r|b)aum", r"\1äume"),
+    (r"(?i)(l|k)auf", r"\1äufe"),
+    (r"(?i)(z|fl)ug", r"\1üge"),
+    (r"(?i)(schl|fl)uss", r"\1üsse"),
+    (r"(?i)(k|kn|t)opf", r"\1öpfe"),
+    (r"(?i)(b|t)uch", r"\1ücher"),
+    (r"(?i)(h)aus", r"\1äuser"),
+    (r"(?i)(bl)att", r"\1ätter"),
+    (r"(?i)(f|d)ach", r"\1ächer"),
+    (r"(?i)(passw|kennw|stichw|\bw)ort", r"\1örter"),
+    (r"(?i)(bild|feld|kind|glied|lied|schild)", r"\1er"),
+    (r"(?i)(kont|risik)o", r"\1en"),
+    (r"(?i)(them|firm)a", r"\1en"),
+    (r"(?i)(datei|schrift|nachricht|ansicht|antwort|zahl|arbeit|fahrt|atur|ktur)", r"\1en"),
+    (r"(?i)(nis)", r"\1se"),
+    (
+        r"(?i)(bereich|bericht|gerät|dienst|punkt|schritt|werk|zeug|termin|dokument|element|jekt|dukt)",
+        r"\1e",
+    ),
+)
 # Words that only look like the plural of another.
 _NO_PLURALS = (
     r"(?:.* )?(?:\pLs|(?i:its|his|has|was|yes|gas|bus|news|this|does|ours|yours|hers|theirs|besides"
@@ -55,8 +85,8 @@ def plurals_of(terms: tf.Tensor) -> tf.Tensor:
     return tf.where(is_plural, forms + tf.stack([tails, tf.zeros_like(tails)]), "")
 
 
-def endings_for(sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """What the model reads after a target term, so that it takes it for a plural.
+def as_plurals(sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """What must be written of each target term, a hint, and an ending that the model reads too.
 
     It is free to write another ending. A capital that the source lacks marks a German noun.
     """
@@ -64,7 +94,11 @@ def endings_for(sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
     endings = tf.fill(tf.shape(pairs), "")
     for pattern, ending in reversed(_TARGET_ENDINGS.items()):
         endings = tf.where(tf.strings.regex_full_match(pairs, pattern), ending, endings)
-    return endings
+    known = _ended(targets, _GERMAN_PLURALS)
+    is_known = (known != targets) & tf.strings.regex_full_match(pairs, _GERMAN_NOUN)
+    return tf.where(
+        is_known, tf.strings.regex_replace(known, _DONE, HINT), targets + HINT + endings
+    )
 
 
 def _ended(terms: tf.Tensor, rules: tuple[tuple[str, str], ...]) -> tf.Tensor:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-from keras_transformer.protection.plurals import endings_for, plurals_of
+from keras_transformer.protection.plurals import as_plurals, plurals_of
 from keras_transformer.protection.spans import HINT, Kind, Spans, split_on
 from keras_transformer.text.characters import IN_A_WORD
 from keras_transformer.text.cleaning import (
@@ -36,7 +36,7 @@ MOST_BYTES_FOR_A_ROW = 100_000
 
 _UNIT = rf"{IN_A_WORD}+|\S"
 _EVERY_ROW = -1
-_MOST_GROWTH = 1_000  # Target terms may make a row twice as long, and then so many bytes longer.
+_MOST_GROWTH = 1_000  # Target terms may make a row longer by a third, and by so many bytes.
 _MOST_ROUNDS = 16  # Of choosing among terms that overlap. Each round settles one of every chain.
 
 
@@ -81,7 +81,7 @@ class Terms(NamedTuple):
         if not is_english:
             return cls(Table.of(_key(rows, sources), targets), most)
         forms = tf.concat([sources[None], plurals_of(sources)], 0)
-        plural = targets + HINT + endings_for(sources, targets)
+        plural = as_plurals(sources, targets)
         # A term that is not translated keeps its own plural.
         targets = tf.where(tf.equal(sources, targets), forms, tf.stack([targets, plural, plural]))
         keys = _key(tf.tile(rows, tf.shape(forms)[:1]), tf.reshape(forms, [-1]))
@@ -144,7 +144,7 @@ def with_terms(
         tf.gather(rows, spans.owner),
         tf.reduce_max(tf.concat([[0], rows], 0)) + 1,
     )
-    has_room = sums_before(growth, row) <= tf.gather(lengths, row) + _MOST_GROWTH
+    has_room = sums_before(growth, row) <= tf.gather(lengths, row) // 3 + _MOST_GROWTH
 
     old = spans.at(parents)
     is_left = any_in(

@@ -12,6 +12,7 @@ from keras_transformer.text.tables import anywhere_in, following, preceding, spl
 
 _LONG = 50  # Characters. Few lines of verse, of a list or of an address have as many.
 
+_QUOTED = "^(?:> ?)+"  # As in an e-mail. Lines that are quoted alike may be joined.
 _AFTER_A_STOP = rf"[{CLOSERS}{INVISIBLE}\"'“‘]*"
 _BEFORE_A_WORD = rf" *[\p{{Ps}}\p{{Pi}}{INVISIBLE}\"'$€£]*"
 _HAS_COLUMNS = rf".*(?:\t|\S   +\S|[{LINE_BREAKS}].).*"
@@ -35,13 +36,16 @@ def unwrapped(text: tf.Tensor) -> tf.Tensor:
     """Each row of clean text, with a space for each line break that stands within a sentence."""
     lines, rows, _ = split_at(text, "\n")
     has_next = following(tf.ones_like(rows, tf.bool), rows)
-    is_wrapped = _is_wrapped(tf.strings.regex_replace(lines, "\r$", ""), rows)
+    is_wrapped = _is_wrapped(tf.strings.regex_replace(lines, f"{_QUOTED}|\r$", ""), rows)
+    depths = tf.strings.length(tf.strings.regex_replace(lines, "[^> ].*| ", ""))
+    is_wrapped &= tf.equal(depths, tf.concat([depths, [0]], 0)[1:])
 
     # After a hyphen, the next line goes on with the same word.
     wrapped = tf.strings.regex_replace(lines, r"\s*$", " ", replace_global=False)
     wrapped = tf.strings.regex_replace(wrapped, r"(\pL-) $", r"\1")
     lines = tf.where(is_wrapped, wrapped, lines + tf.where(has_next, "\n", ""))
-    lines = tf.where(preceding(is_wrapped, rows), tf.strings.regex_replace(lines, "^ +", ""), lines)
+    bare = tf.strings.regex_replace(lines, "^[> ]+", "")
+    lines = tf.where(preceding(is_wrapped, rows), bare, lines)
     return tf.strings.unsorted_segment_join(lines, rows, tf.size(text))
 
 

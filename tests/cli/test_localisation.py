@@ -116,10 +116,7 @@ def test_evaluate_compares_models_and_files_and_saves_what_was_written(cli, mode
 
     table = cli("evaluate", "t.de", "short.txt", "t.de", "--source", "t.en", "--target", "t.de").out
     assert [line.count("*") for line in table.splitlines()[:4]] == [0, 0, 3, 0]
-    assert (
-        "a.tmx: There are 61 translations of 30"
-        in cli("evaluate", "a.tmx", "--data", "back.tsv").err
-    )
+    assert "a.tmx has 61 lines, for 30 pairs" in cli("evaluate", "a.tmx", "--data", "back.tsv").err
 
 
 @pytest.mark.parametrize(

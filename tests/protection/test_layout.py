@@ -78,3 +78,9 @@ def test_in_markup_a_line_break_is_a_space_and_a_soft_hyphen_nothing(echo):
     page = "<ul>\n  <li>Do not\n  Turn\t<b>it</b>\r\n\r\noff.\nOur in&shy;sur&#173;ance</li>\n</ul>"
     expected = "<ul>\n  <li>Do not Turn <b>it</b> off. Our insurance</li>\n</ul>"
     assert echo.translate([page], markup=True) == [expected]
+
+
+def test_quoted_lines_are_joined_if_they_are_quoted_alike(echo):
+    apart = "> Please do not turn\noff the heating."
+    texts = ["> Please do not turn\n> off the heating.\n> Thank you.", apart]
+    assert echo.translate(texts) == ["> Please do not turn off the heating.\n> Thank you.", apart]

@@ -33,6 +33,11 @@ def test_a_plural_matches_its_term(found, term):
     ("glossary", "text", "read"),
     [
         ("folder\tMappe", "all folders here", "all «Mappe»n here"),
+        ("ticket\tVorgang", "all tickets here", "all «Vorgänge» here"),
+        ("account\tKonto", "all accounts here", "all «Konten» here"),
+        ("book\tBuch", "all books here", "all «Bücher» here"),
+        ("setting\tEinstellung", "all settings here", "all «Einstellung»en here"),
+        ("ticket\tVorgang", "tickets", "«Vorgänge»"),
         ("folder\tdossier", "all folders here", "all «dossier»s here"),
         ("user\tBenutzer", "all users here", "all «Benutzer» here"),
         ("folder\tпапка", "all folders here", "all «папка» here"),
@@ -60,7 +65,7 @@ def test_a_soft_hyphen_holds_back_no_term(echo):
 def test_terms_cannot_multiply_the_length_of_a_row(echo):
     texts, glossary = ["a. " * 300, "a b " * 40, "a."], {"a": "Hund " * 19 + "Hund"}
     swollen, _, short = echo.translate_with_scores(texts, glossary=glossary)
-    assert len(swollen.text) < 2 * len(texts[0]) + 1_100
+    assert len(swollen.text) < 1.34 * len(texts[0]) + 1_100
     assert (swollen.status, short.status) == ("unmet", "ok")
 
 
