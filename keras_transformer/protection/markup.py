@@ -61,10 +61,8 @@ def split_entities(spans: Spans) -> Spans:
     spans = spans.split(_ENTITY, _kind_of_entity)
     letters = _characters().get(spans.text, "")
     is_entity = ~spans.are(Kind.TEXT) & (letters != "")
-    # A space comes back right before a word, which must not become a part of its name.
-    closed = tf.strings.regex_replace(spans.text, r"^(&#?\w+)$", r"\1;")
     return Spans(
-        tf.where(is_entity, letters, tf.where(spans.are(Kind.SPACE), closed, spans.text)),
+        tf.where(is_entity, letters, spans.text),
         tf.where(is_entity & ~spans.are(Kind.TERM), Kind.TEXT, spans.kind),
         spans.owner,
     )

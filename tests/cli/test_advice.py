@@ -27,6 +27,8 @@ OTHER_COMMAND = r"`(?:keras-transformer )?([a-z]+) ([^`]*--[^`]*)`"
 CORPUS_READER = r"keras_transformer\.(corpus|formats|common\.text_files|training\.data)\b"
 # `Glossary.read` adds that the flags are those of `corpus`.
 GLOSSARY_READER = r"keras_transformer\.(corpus|formats\.(table|jsonl|tmx))\b"
+# `attention` seems to translate only since `str.translate` has the same name.
+TAKE_A_TRANSLATOR = ("translate", "export", "attention")
 
 
 def flags_of(command):
@@ -144,7 +146,7 @@ def test_the_flags_in_a_commands_messages_are_its_own(command):
         for module, text in messages(command)
         if not module.endswith("server_files")  # Those are the server's.
         and not (command in ("demo", "average") and re.match(CORPUS_READER, module))
-        and not (command in ("translate", "export") and re.match(GLOSSARY_READER, module))
+        and not (command in TAKE_A_TRANSLATOR and re.match(GLOSSARY_READER, module))
         and not (command in ("attention", "import") and module.endswith("text_files"))
         for flag in unknown_flags(command, text)
     } == set()
@@ -201,7 +203,7 @@ def test_a_file_of_settings_is_not_told_of_a_flag_for_corpora(cli, tmp_path):
 def test_the_advice_on_the_encoding_of_abbreviations_can_be_followed(
     cli, saved_translator, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(export, "export_saved_model", lambda *_, abbreviations: abbreviations)
+    monkeypatch.setattr(export, "export_saved_model", lambda *_, **given: given["abbreviations"])
     (tmp_path / "words").write_text("ул стр", "cp1251")
     flags = ("--abbreviations", tmp_path / "words", "--encoding", "cp1251")
     assert cli("export", saved_translator, "--out", tmp_path, *flags).out == "['ул', 'стр']\n"

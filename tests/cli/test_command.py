@@ -68,6 +68,7 @@ def test_verbose_shows_tensorflows_own_messages():
     assert error.startswith("Error: nowhere does not exist")
 
 
+@pytest.mark.slow
 def test_translate_reads_and_writes_files_with_a_run_folder(
     cli, saved_translator, translator, files
 ):

@@ -229,7 +229,7 @@ def test_early_stopping_ends_a_sentence_once_its_best_live_hypothesis_would_lose
     expected = [plain_search(model, sentence, 9, 3, n_best, 1.5) for sentence in range(20)]
     assert list(zip(found, steps.values(), strict=True)) == expected
     early = steps.total()
-    model.search(list(range(20)), 9, **options)
+    model.search(list(range(20)), 9, stopping="exact", **options)
     assert steps.total() - early > early
 
 

@@ -116,6 +116,7 @@ def test_what_the_engine_cannot_run_goes_through_the_models_own_methods():
 
 
 @pytest.mark.parametrize("beam_size", [17, 130])
+@pytest.mark.slow
 def test_a_wide_beam_runs_on_the_engine_too(beam_size):
     model = model_with({"position_scheme": "relative", "num_layers": 1})
     found, expected = (
@@ -168,6 +169,7 @@ def test_in_int8_a_rows_numbers_do_not_depend_on_its_batch():
     np.testing.assert_allclose(alone.scores[0], together.scores[0], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_an_int8_translator_follows_its_model(saved_translator, pairs):
     translator = kt.Translator.load(saved_translator, quantize="int8")
     sources, references = zip(*pairs[-50:], strict=True)

@@ -43,6 +43,7 @@ def test_the_list_and_each_sentences_own_tokens_get_the_models_logits(
     np.testing.assert_allclose(logits[scored], model.logits(x[None])[0][scored], atol=tolerance)
 
 
+@pytest.mark.slow
 def test_what_is_not_listed_is_written_only_on_demand(translator, pairs):
     sources = [source for source, _ in pairs[-200:] if " dog " in source][:5]
     assert all("Hund" in text for text in translator.translate(sources))

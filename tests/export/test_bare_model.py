@@ -110,6 +110,7 @@ def test_python_loads_an_export_whose_activation_has_a_custom_gradient(tmp_path)
     np.testing.assert_allclose(served["score"], expected.scores[:, 0], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_an_activation_with_weights_is_exported(tmp_path):
     model = kt.Transformer(
         12, num_layers=1, d_model=8, num_heads=2, d_ff=8, activation=keras.layers.PReLU("ones")

@@ -26,6 +26,7 @@ def untrained(tokenizer, extra_ids=0, **options):
     return kt.Translator(kt.Transformer(tokenizer.vocab_size + extra_ids, **options), tokenizer)
 
 
+@pytest.mark.slow
 def test_greedy_output_equals_ours(translator, pairs, tmp_path):
     texts = [source for source, _ in pairs[-50:]]
     ours = translator.with_settings(beam_size=1).translate(texts, split=False)

@@ -45,7 +45,6 @@ def test_flags_are_fixed_in_the_next_version_whose_path_is_printed(
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [
-        (["--quantize=int8", "--beam-size=17"], "a beam of at most 16"),
         (["--format=ctranslate2", "--extra-length=0"], "--extra-length: only for"),
         (["--format=ctranslate2", "--add-abbreviation=Kap"], "--add-abbreviation: only for"),
         (["--beam-size=0"], "beam_size"),

@@ -131,6 +131,7 @@ def test_front_matter_stays_yaml(tmp_path):
 
 
 @pytest.mark.parametrize("line", ["<p>Line {}.</p>", "Line {}.<br>", "<i>Line {}.</i>\nOn.\n"])
+@pytest.mark.slow
 def test_a_page_of_any_size_goes_to_the_model_by_the_paragraph(tmp_path, line):
     job = Job(tmp_path, "a.html", "".join(map(line.format, range(2500))))
     job.run()

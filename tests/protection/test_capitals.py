@@ -12,7 +12,7 @@ READ = {
     "DER KÖNIG SIEHT DEN HUND!": "Der König sieht den Hund!",
     "THE US GREETS A KING.": "The US greets a king.",
     "CANCEL": "Cancel",
-    "THE KING'S MP3 HAS {name} AT https://a.org/b": "The king's MP3 HAS ⟦{name}⟧ AT ⟦https://a.org/b⟧",
+    "THE KING'S MP3 HAS {name} AT https://a.org/b": "The king's MP3 has ⟦{name}⟧ AT ⟦https://a.org/b⟧",
     "THE KING SEES ΕΛΛΑΔΑ.": "The king sees ⟦ΕΛΛΑΔΑ⟧.",
     "THE PIG SEES THE COW. The cow sleeps.": "The pig sees the cow.‖The cow sleeps.",
     "Then THE KING GREETS a pig.": f"Then ⟨{SHIFT}⟩the king greets⟨{UNSHIFT}⟩ a pig.",

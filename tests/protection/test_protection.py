@@ -70,6 +70,7 @@ def test_what_needs_no_model_is_copied_and_pictures_stay_at_the_edges(served):
     assert served.translate(texts) == [*texts[:3], f"🎉 {plain} 👍👍"]
 
 
+@pytest.mark.slow
 def test_a_row_with_nothing_to_protect_is_translated_as_without(served, translator, pairs):
     texts = [*(source for source, _ in pairs[-8:]), "The 50% of 20%off pigs “sleep” — or not…"]
     expected = translator.with_settings(placeholders=False).translate(texts)
@@ -245,6 +246,7 @@ def test_no_content_fails_a_request_or_loses_a_tag(served):
     assert served.translate([], markup=True, glossary=glossary) == []
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_glossary_markup_and_patterns(cli, saved_translator, tmp_path):
     (terms := tmp_path / "terms.csv").write_text("English;German\npig;Borstentier\n")
     flags = ("--glossary", terms, "--markup", "--placeholder", r"#\w+", "--beam-size", 1)

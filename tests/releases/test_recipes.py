@@ -62,4 +62,4 @@ def test_a_run_that_names_no_recipe_says_how_to_take_anothers_values(release, tm
     assert run.continued(best).model_dump() == stored
     epochs = stored["training"]["max_epochs"], best.training.max_epochs
     assert "training.max_epochs is {}, not {}".format(*epochs) in caplog.text
-    assert "use --set" in caplog.text
+    assert "use `train --set`" in caplog.text

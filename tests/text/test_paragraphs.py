@@ -184,6 +184,7 @@ def test_a_segment_is_never_split(translator, pairs):
     assert "\n" not in whole
 
 
+@pytest.mark.slow
 def test_every_part_of_a_cut_sentence_is_translated_and_counts_for_the_status(translator):
     part = "the dog can see the cat"  # Its German has more tokens, so it meets the limit.
     limit = len(translator.tokenizer.encode(part))

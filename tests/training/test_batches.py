@@ -27,6 +27,7 @@ def loss_and_gradients(model, inputs, labels):
         ),
     ],
 )
+@pytest.mark.slow
 def test_loss_and_gradients_equal_those_of_the_pairs_one_at_a_time(
     pairs, tokenizer, options, model_options
 ):

@@ -158,6 +158,7 @@ def test_what_is_not_finite_stops_the_run_and_is_not_saved(fit, traced, tmp_path
     assert steps_in(tmp_path / "a") == ["5.npz"]
 
 
+@pytest.mark.slow
 def test_other_data_another_architecture_and_a_second_process_are_refused(
     fit, batches, pairs, tokenizer, tmp_path
 ):

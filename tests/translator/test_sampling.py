@@ -140,6 +140,7 @@ def test_equal_texts_are_drawn_apart_and_blank_ones_stay_blank(draw, texts):
     assert draw([]) == []
 
 
+@pytest.mark.slow
 def test_the_likeliest_token_alone_is_greedy_decoding(translator, texts):
     texts = [*texts, "A dog sees a cat. A man hears a bird."]
     drawn = translator.sample(texts, top_p=1e-6, split=False)

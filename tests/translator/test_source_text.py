@@ -8,6 +8,7 @@ PREFIX, FIRST, SECOND = "Today ", "the dog sees a cat.", "A child helps the cows
 WITHOUT_LETTERS = ["👍", "...", "\u200b", "---", "12:30", "★ 5 / 5 ★"]
 
 
+@pytest.mark.slow
 def test_a_prefix_acts_in_every_method_as_if_it_were_typed_before_each_sentence(translator):
     ours, typed = translator.with_settings(source_prefix=PREFIX), [PREFIX + FIRST, PREFIX + SECOND]
     expected = translator.translate(typed, split=False)

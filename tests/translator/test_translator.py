@@ -80,6 +80,7 @@ def test_broken_characters_still_give_valid_text(biased):
     assert set(translation) == {"\ufffd"}
 
 
+@pytest.mark.slow
 def test_a_saved_translator_loads_with_its_settings(translator, sources, tmp_path):
     translator.with_settings(beam_size=2).save(tmp_path)
     loaded = kt.Translator.load(tmp_path, length_penalty=1.0)

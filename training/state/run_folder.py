@@ -163,7 +163,8 @@ class RunFolder:
         kept = [key for key in changed if key in of_recipe and not (switches and _may_change(key))]
         if kept:
             values = "; ".join(f"{key} is {before[key]}, not {now[key]}" for key in kept)
-            hint = " To change its length, rate or search, use --set." * any(map(_may_change, kept))
+            hint = " To change its length, rate or search, use `train --set`."
+            hint *= any(map(_may_change, kept))
             logger.warning(
                 f"The run keeps its own settings in place of {given.recipe}'s: {values}.{hint}"
             )
