@@ -51,6 +51,8 @@ class Translator:
             if tokenizer is None:
                 raise TypeError("A Translator needs the `tokenizer` of its model.")
             model = LiveBackend(model, tokenizer, TranslationSettings.checked(settings))
+        elif tokenizer or settings:
+            raise TypeError("A backend has its tokenizer and its settings already.")
         self._backend = model
 
     @classmethod

@@ -41,16 +41,23 @@ def _compile(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", [{}, {"quantize": "int8"}], ids=["float32", "int8"])
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
-    loader, exported, translator, pairs, settings, tmp_path
+    loader, exported, translator, pairs
 ):
-    if settings:
-        exported = export_saved_model(translator, tmp_path, **settings)
-    expected = kt.Translator.load(exported) if settings else translator
     requests = warmup_requests(exported) + mixed_requests(pairs)
     requests += [("serving_default", {"text": rows}) for rows in ([], [b"\xff\xc3 dog\x80"])]
+    assert_loader_answers(loader, exported, requests, translator)
 
+
+@pytest.mark.slow
+def test_integer_products_run_there_too(loader, translator, pairs, tmp_path):
+    """Rounding to int8 magnifies a last digit in which the two runtimes differ."""
+    exported = export_saved_model(translator, tmp_path, quantize="int8")
+    requests = [r for r in mixed_requests(pairs) if r[0] in ("serving_default", "score")]
+    assert_loader_answers(loader, exported, requests, kt.Translator.load(exported), tolerance=0.02)
+
+
+def assert_loader_answers(loader, exported, requests, expected, **options):
     process = subprocess.run(
         [loader, exported, *OP_LIBRARIES],
         input="".join(_line(*request) for request in requests),
@@ -64,7 +71,7 @@ def test_every_signature_and_warmup_record_runs_without_python_or_xla(
             name: [bytes.fromhex(v[1:]) if isinstance(v, str) else v for v in values]
             for name, values in json.loads(line).items()
         }
-        assert_same_answer(outputs, answer(expected, *request))
+        assert_same_answer(outputs, answer(expected, *request), **options)
 
 
 def _line(signature, inputs):

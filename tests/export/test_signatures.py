@@ -227,7 +227,9 @@ def test_the_search_never_sees_more_than_a_batch_whatever_the_request(translator
     search = Watched(translator.model, translator.tokenizer, tokens_per_batch=200, max_tokens=32)
     graph = TranslationGraph(search)
     short = [english for english, _ in pairs[-31:]]
-    outputs = graph.segments(tf.constant([*short, "dogs " * 20_000, "the dog " * 100]))
+    outputs = graph.signatures["segments"](
+        tf.constant([*short, "dogs " * 20_000, "the dog " * 100])
+    )
 
     assert len(search.batches) > 2
     assert all(batch.size <= 200 and batch.shape[1] <= 33 for batch in search.batches)
@@ -244,7 +246,7 @@ def test_a_language_tag_leads_every_part_of_its_row_and_is_text_in_a_prefix(toke
     search = Watched(model, tagging, max_tokens=5, extra_length=9, parallel_batches=1)
     graph = TranslationGraph(search)
 
-    graph.serving_default(tf.constant([">>de<< A dog.\n" + "the dog " * 4, "A cat."]))
+    graph.signatures["serving_default"](tf.constant([">>de<< A dog.\n" + "the dog " * 4, "A cat."]))
     (batch,) = search.batches
     assert sorted(batch[:, 0] == tag) == [False, True, True, True]
 

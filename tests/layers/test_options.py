@@ -171,7 +171,7 @@ def test_the_search_gives_the_scores_of_a_full_call(model):
 def test_an_adapted_model_translates_alike_live_and_exported(tokenizer, tmp_path):
     model = kt.Transformer(tokenizer.vocab_size, **SHAPE | COMBINED["like T5"] | {"num_layers": 1})
     translator = kt.Translator(model, tokenizer, extra_length=4)
-    translator.translate(["A graph is traced before the model changes."])
+    translator.translate_with_scores(["A graph is traced before the model changes."])
     model.enable_lora(2)
     randomised(model).quantize("int8")
     exported = kt.Translator.load(kt.export.export_saved_model(translator, tmp_path))
