@@ -127,6 +127,7 @@ def test_published_models_run_in_ctranslate2(both, tmp_path):
     results = ctranslate2.Translator(str(folder)).translate_batch(
         subwords.encode([PREFIX + text for text in NEWS[:8]], out_type=str),
         beam_size=1,
-        disable_unk=True,
     )
-    assert [subwords.decode(result.hypotheses[0]) for result in results] == both.greedy[:8]
+    # Their search may write the unknown token, which their tokenizer drops.
+    known = [[piece for piece in result.hypotheses[0] if piece != "<unk>"] for result in results]
+    assert subwords.decode(known) == both.greedy[:8]
