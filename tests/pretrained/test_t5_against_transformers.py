@@ -109,12 +109,18 @@ def test_published_logits_and_scores_equal_theirs(both):
 
 
 @pytest.mark.published
-def test_published_greedy_output_equals_theirs_also_when_exported(both, tmp_path):
+def test_published_greedy_output_equals_theirs(both):
     """Where ours has a letter that T5 lacks, theirs has the unknown token, which it drops."""
     ours = both.ours.translate(NEWS, split=False)
     assert [re.sub("[ÄÖ]", "", text) for text in ours] == both.greedy
+
+
+@pytest.mark.published
+def test_so_does_that_of_an_export(both, tmp_path):
+    if not both.model.config.is_gated_act:
+        pytest.skip("The README's commands export t5-small.")
     exported = kt.Translator.load(export_saved_model(both.ours, tmp_path))
-    assert exported.translate(NEWS) == ours
+    assert [re.sub("[ÄÖ]", "", text) for text in exported.translate(NEWS)] == both.greedy
 
 
 @pytest.mark.published

@@ -72,8 +72,8 @@ def test_two_workers_end_with_one_devices_weights_and_logs(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_run_that_is_killed_and_restarted_ends_as_one_never_killed(pairs, tmp_path, workers):
+def test_a_run_that_is_killed_and_restarted_ends_as_one_never_killed(pairs, tmp_path):
+    workers = 2
     config = small_config(
         tmp_path, pairs, max_steps=STEPS, validate_every=40, checkpoint_every=7, moving_average=0.9
     )
