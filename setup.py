@@ -67,7 +67,7 @@ setup(
             *(requirement for extra in EXTRAS.values() for requirement in extra),
             "build>=1.2",
             "pytest>=8",
-            "pytest-xdist>=3.6",
+            "pytest-xdist>=3.8",
             "hypothesis>=6.100",
             "html5lib>=1.1",
             "pyicumessageformat>=1",
