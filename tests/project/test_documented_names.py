@@ -23,7 +23,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 COMMANDS = typer.main.get_command(app).commands
 # Docker's, Bazel's and msgfmt's. Flags with an underscore, as TF Serving's, are never ours.
-OTHERS_FLAGS = {"--platform", "--config", "--use-fuzzy", "--previous"}
+OTHERS_FLAGS = {"--colour", "--platform", "--config", "--use-fuzzy", "--previous"}
 OTHERS_NAMES = {"model.signatures"}  # Of a SavedModel.
 
 
