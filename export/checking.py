@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import score_labels
-from keras_transformer.export.bare_model import BareGraph
 from keras_transformer.model import Transformer
 from keras_transformer.translator import TranslationGraph, Translator
 
@@ -23,7 +21,7 @@ Outputs = dict[str, np.ndarray]
 _NOISE, _ROUNDING = 1e-2, 2e-1  # By how much scores may differ, in float32 and in int8.
 
 # The last ones are short enough for any limits.
-_TEXTS = ["A dog runs.", "Two men sit. A child sings.", "It rains.", "1", "2"]
+TEXTS = ["A dog runs.", "Two men sit. A child sings.", "It rains.", "1", "2"]
 
 
 @contextlib.contextmanager
@@ -54,61 +52,23 @@ def check_export(folder: Path, translator: Translator, graph: TranslationGraph) 
     signatures that are run hold every weight, the tokenizer and the search.
     """
     with session_of(folder) as run:
-        translated = run("serving_default", text=_TEXTS)
-        scored = run("score", text=_TEXTS, translation=_TEXTS)
+        translated = run("serving_default", text=TEXTS)
+        scored = run("score", text=TEXTS, translation=TEXTS)
 
     is_rounded = bool(translator.settings.quantize)
-    live = graph.signatures["serving_default"](tf.constant(_TEXTS))
-    _check_same(translated, live, _ROUNDING if is_rounded else _NOISE)
+    live = graph.signatures["serving_default"](tf.constant(TEXTS))
+    check_same(translated, live, _ROUNDING if is_rounded else _NOISE)
 
     admitted = scored["status"] == b"ok"
     scores = scored["score"][admitted]
     live_scores = [
-        _score_as_own_translation(translator, text) for text in np.array(_TEXTS)[admitted].tolist()
+        _score_as_own_translation(translator, text) for text in np.array(TEXTS)[admitted].tolist()
     ]
-    _check_scores(scores, live_scores, _ROUNDING if is_rounded else _noise_of(translator.model))
-    return _rest_sample(_TEXTS, translated)
+    check_scores(scores, live_scores, _ROUNDING if is_rounded else noise_of(translator.model))
+    return rest_sample(TEXTS, translated)
 
 
-def sample_rows(graph: BareGraph) -> list[Any]:
-    """A request that reaches the search of a bare model's export."""
-    if graph.preprocess is None:
-        last_id = graph.architecture.vocab_size - 1
-        ids = np.tril(np.arange(16).reshape(4, 4) % last_id + 1)
-        return ids[::-1, : graph.max_tokens].tolist()
-    if graph.admit(tf.constant(_TEXTS))[1].numpy().all():
-        raise InputError(
-            f"The export would refuse even {_TEXTS[-1]!r}. The model takes up to "
-            f"{graph.max_tokens} ids from 0 to {graph.architecture.vocab_size - 1}, and "
-            f"`preprocess` gives {graph.preprocess(tf.constant(_TEXTS[-1:])).numpy()[0]}."
-        )
-    return _TEXTS
-
-
-def check_bare_export(folder: Path, model: Transformer, graph: BareGraph) -> dict[str, Any]:
-    """As `check_export`. `graph` was saved, and is on a float32 copy of the user's `model`."""
-    rows, settings = sample_rows(graph), graph.settings
-    with session_of(folder) as run:
-        served = run("serving_default", **{graph.input.name: rows})
-    _check_same(served, graph.signature(tf.constant(rows)))
-
-    source, _ = graph.admit(tf.constant(rows))
-    source = source[tf.reduce_any(source != 0, axis=1)]
-    found, scores = graph.search(source)
-    live_scores = [
-        _live_score(
-            model,
-            np.trim_zeros(row, "b"),
-            [settings.start_id, *np.trim_zeros(ids, "b"), settings.end_id],
-            settings.length_penalty,
-        )
-        for row, ids in zip(source.numpy(), found.numpy(), strict=True)
-    ]
-    _check_scores(scores.numpy(), live_scores, _noise_of(model))
-    return _rest_sample(rows, served)
-
-
-def _check_same(served: Outputs, live: dict[str, tf.Tensor], tolerance: float = _NOISE) -> None:
+def check_same(served: Outputs, live: dict[str, tf.Tensor], tolerance: float = _NOISE) -> None:
     name = "ids" if "ids" in served else "translation"
     same = (served[name] == live[name].numpy()).reshape(len(served[name]), -1).all(axis=1)
     same &= np.isclose(served["score"], live["score"], rtol=tolerance, atol=tolerance)
@@ -117,16 +77,16 @@ def _check_same(served: Outputs, live: dict[str, tf.Tensor], tolerance: float = 
         raise RuntimeError(_difference(served[name], live[name].numpy()))
 
 
-def _noise_of(model: Transformer) -> float:
+def noise_of(model: Transformer) -> float:
     return _NOISE if model.compute_dtype == "float32" else 10 * _NOISE
 
 
-def _check_scores(scores: np.ndarray, live_scores: list[float], tolerance: float) -> None:
+def check_scores(scores: np.ndarray, live_scores: list[float], tolerance: float) -> None:
     if not np.allclose(scores, live_scores, rtol=tolerance, atol=tolerance):
         raise RuntimeError(_difference(scores, np.array(live_scores)))
 
 
-def _rest_sample(rows: list[Any], served: Outputs) -> dict[str, Any]:
+def rest_sample(rows: list[Any], served: Outputs) -> dict[str, Any]:
     answer: dict[str, Any] = {
         name: first.decode() if isinstance(first, bytes) else first.tolist()
         for name, (first, *_) in served.items()
@@ -140,10 +100,10 @@ def _score_as_own_translation(translator: Translator, text: str) -> float:
     prefix = tokenizer.source.encode_prefix(translator.settings.source_prefix)
     source = [*prefix, *tokenizer.encode(text), tokenizer.source.end_id]
     target = [tokenizer.start_id, *tokenizer.encode(text, side="target"), tokenizer.end_id]
-    return _live_score(translator.model, source, target, translator.settings.length_penalty)
+    return live_score(translator.model, source, target, translator.settings.length_penalty)
 
 
-def _live_score(model: Transformer, source: Any, target: Any, length_penalty: float) -> float:
+def live_score(model: Transformer, source: Any, target: Any, length_penalty: float) -> float:
     """By the user's own model and by no graph. `target` runs from the start token to the end."""
     source, target = tf.constant([source], tf.int32), tf.constant([target], tf.int32)
     logits = model({"source": source, "target": target[:, :-1]}, training=False)

@@ -1,29 +1,26 @@
 """A SavedModel that holds the whole search: from text to text, or from ids to ids."""
 
-import contextlib
-import datetime
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import keras
-import numpy as np
-import tensorflow as tf
 import tensorflow_text
 
-from keras_transformer import __version__
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.files import write_versioned
 from keras_transformer.engine import int8
-from keras_transformer.export.bare_model import BareGraph, BareSettings
-from keras_transformer.export.checking import check_bare_export, check_export, sample_rows
+from keras_transformer.export.bare_export import export_bare_model
+from keras_transformer.export.checking import check_export
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
-from keras_transformer.export.slimming import slim
-from keras_transformer.export.user_functions import resources_of
-from keras_transformer.model import Transformer, plain_copy
+from keras_transformer.export.writing import (
+    finite_copy,
+    plain_disk_errors,
+    write_graph,
+    write_manifest,
+)
+from keras_transformer.model import Transformer
 from keras_transformer.protection import GlossarySource, as_glossary
 from keras_transformer.translator import (
     SIGNATURE_INPUTS,
@@ -67,7 +64,7 @@ def export_saved_model(
     if isinstance(translator, Transformer):
         if glossary is not None:
             raise InputError("A `glossary` needs a Translator, whose tokenizer spells the terms.")
-        return _export_bare_model(translator, _base_folder(base_path), functions, settings)
+        return export_bare_model(translator, _base_folder(base_path), functions, settings)
     if not isinstance(translator, Translator):
         raise TypeError(
             f"Expected a Translator or a Transformer. Received a {type(translator).__name__}."
@@ -81,16 +78,16 @@ def export_saved_model(
 def _export_translator(translator: Translator, base: Path, glossary: Mapping[str, str]) -> Path:
     tokenizer, settings = translator.tokenizer, translator.settings
     profile = profile_of(translator.metadata, settings, tokenizer)
-    search = Search(_finite_copy(translator.model), tokenizer, settings, profile, is_fixed=True)
+    search = Search(finite_copy(translator.model), tokenizer, settings, profile, is_fixed=True)
     graph = TranslationGraph(search, glossary)
     # Traced here and not by saving, whose traces the check could not share.
     signatures = {name: f.get_concrete_function() for name, f in graph.signatures.items()}
     functions = {name: f.get_concrete_function() for name, f in graph.functions.items()}
     with staging(base) as folder:
-        with _plain_disk_errors(base):
-            _write_graph(folder, signatures, functions)
+        with plain_disk_errors(base):
+            write_graph(folder, signatures, functions)
             write_server_files(folder)
-        _write_manifest(
+        write_manifest(
             folder,
             {"tensorflow-text": tensorflow_text.__version__},
             signatures=SIGNATURE_INPUTS,
@@ -99,31 +96,6 @@ def _export_translator(translator: Translator, base: Path, glossary: Mapping[str
             integer_products=bool(translator.settings.quantize) and int8.has_fast_kernel(),
             sample=check_export(folder, translator, graph),
             settings=translator.settings.model_dump(),
-        )
-        return publish(folder)
-
-
-def _export_bare_model(
-    model: Transformer, base: Path, functions: dict[str, Any], settings: dict[str, Any]
-) -> Path:
-    if not {"start_id", "end_id"} <= set(settings):
-        raise InputError("The export of a bare Transformer needs `start_id` and `end_id`.")
-    if "max_characters" in settings and "preprocess" not in functions:
-        raise InputError("`max_characters` limits text, so it needs a `preprocess`.")
-    graph = BareGraph(_finite_copy(model), BareSettings.checked(settings), **functions)
-    warmup = {"serving_default": {graph.input.name: sample_rows(graph)}}
-    with staging(base) as folder:
-        with _plain_disk_errors(base):
-            _write_graph(folder, {"serving_default": graph.signature}, {})
-            # The server fails a batch whose requests differ in width, as rows of ids do.
-            write_server_files(folder, warmup, joins_requests=graph.preprocess is not None)
-        _write_manifest(
-            folder,
-            {},
-            kind=storage.BARE_KIND,
-            signatures={"serving_default": [graph.input.name]},
-            sample=check_bare_export(folder, model, graph),
-            settings=graph.settings.model_dump(),
         )
         return publish(folder)
 
@@ -145,45 +117,3 @@ def _base_folder(base_path: str | os.PathLike[str]) -> Path:
     if storage.is_export(base):
         raise InputError(f"{base} is one version of an export. Give the folder that holds it.")
     return base
-
-
-def _finite_copy(model: Transformer) -> Transformer:
-    copy = plain_copy(model)
-    if broken := [w.path for w in copy.weights if not np.isfinite(w.numpy()).all()]:
-        raise InputError(f"The model cannot be exported: {broken[0]} holds NaN or infinity.")
-    return copy
-
-
-@contextlib.contextmanager
-def _plain_disk_errors(base: Path) -> Iterator[None]:
-    try:
-        yield
-    except tf.errors.OpError as error:  # How TensorFlow reports a full disk.
-        raise OSError(f"Cannot write an export under {base}: {error.message}") from error
-
-
-def _write_graph(folder: Path, signatures: dict[str, Any], functions: dict[str, Any]) -> None:
-    """The server sees only the `signatures`. The other `functions` are for `Translator.load`."""
-    # The root tracks TensorFlow's variables, not Keras': so each is stored once, and under a name
-    # that the server's session finds.
-    root = tf.Module()
-    used = (resource for traced in signatures.values() for resource in resources_of(traced))
-    root.resources = list({id(resource): resource for resource in used}.values())
-    for name, function in functions.items():
-        setattr(root, name, function)
-    tf.saved_model.save(root, str(folder), signatures=signatures)
-    slim(folder)
-
-
-def _write_manifest(folder: Path, more_versions: dict[str, str], **content: Any) -> None:
-    manifest = {
-        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "versions": {
-            "keras-transformer-nmt": __version__,
-            "tensorflow": tf.__version__,
-            "keras": keras.__version__,
-            **more_versions,
-        },
-        **content,
-    }
-    write_versioned(folder / storage.MANIFEST, storage.EXPORT_FORMAT_VERSION, manifest)

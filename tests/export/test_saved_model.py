@@ -9,7 +9,7 @@ import tensorflow as tf
 import yaml
 
 import keras_transformer as kt
-from keras_transformer.export import export_saved_model, saved_model
+from keras_transformer.export import export_saved_model, saved_model, writing
 from keras_transformer.export.checking import check_export, session_of
 from tests.export.answers import answer, assert_same_answer, warmup_requests
 from tests.export.graphs import meta_graph, nodes, unknown_to_the_server
@@ -147,7 +147,7 @@ def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp
 def test_an_export_that_differs_from_the_live_model_is_not_published(
     translator, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(saved_model, "plain_copy", lambda model: small_model(translator.tokenizer))
+    monkeypatch.setattr(writing, "plain_copy", lambda model: small_model(translator.tokenizer))
     with pytest.raises(RuntimeError, match="does not answer as the model does"):
         export_saved_model(translator, tmp_path, extra_length=0)
     assert list(tmp_path.iterdir()) == []

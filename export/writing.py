@@ -1,0 +1,63 @@
+"""What every kind of export writes: the graph and its manifest."""
+
+import contextlib
+import datetime
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_transformer import __version__
+from keras_transformer.common.errors import InputError
+from keras_transformer.common.files import write_versioned
+from keras_transformer.export.slimming import slim
+from keras_transformer.export.user_functions import resources_of
+from keras_transformer.model import Transformer, plain_copy
+from keras_transformer.translator import (
+    storage,
+)
+
+
+def finite_copy(model: Transformer) -> Transformer:
+    copy = plain_copy(model)
+    if broken := [w.path for w in copy.weights if not np.isfinite(w.numpy()).all()]:
+        raise InputError(f"The model cannot be exported: {broken[0]} holds NaN or infinity.")
+    return copy
+
+
+@contextlib.contextmanager
+def plain_disk_errors(base: Path) -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:  # How TensorFlow reports a full disk.
+        raise OSError(f"Cannot write an export under {base}: {error.message}") from error
+
+
+def write_graph(folder: Path, signatures: dict[str, Any], functions: dict[str, Any]) -> None:
+    """The server sees only the `signatures`. The other `functions` are for `Translator.load`."""
+    # The root tracks TensorFlow's variables, not Keras': so each is stored once, and under a name
+    # that the server's session finds.
+    root = tf.Module()
+    used = (resource for traced in signatures.values() for resource in resources_of(traced))
+    root.resources = list({id(resource): resource for resource in used}.values())
+    for name, function in functions.items():
+        setattr(root, name, function)
+    tf.saved_model.save(root, str(folder), signatures=signatures)
+    slim(folder)
+
+
+def write_manifest(folder: Path, more_versions: dict[str, str], **content: Any) -> None:
+    manifest = {
+        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "versions": {
+            "keras-transformer-nmt": __version__,
+            "tensorflow": tf.__version__,
+            "keras": keras.__version__,
+            **more_versions,
+        },
+        **content,
+    }
+    write_versioned(folder / storage.MANIFEST, storage.EXPORT_FORMAT_VERSION, manifest)
