@@ -90,6 +90,7 @@ def _specification(translator: Translator) -> Any:
         "num_heads": arch.num_heads,
         "head_dim": arch.d_k,
         "pre_norm": arch.norm_first,
+        "layernorm_embedding": arch.embedding_norm,
         "activation": specs.Activation[_ACTIVATIONS[get_activation(arch.activation)]],
         "ffn_glu": arch.gated,
         "rms_norm": arch.norm == "rms",
@@ -146,6 +147,8 @@ class _Filler:
         spec.scale_embeddings = arch.scale_embeddings
         if hasattr(spec, "position_encodings"):
             spec.position_encodings.encodings = self._position_table(stack)
+        if arch.embedding_norm:
+            self._norm(spec.layernorm_embedding, arch.positions(stack))
         if arch.norm_first:
             self._norm(spec.layer_norm, stack)
         for number, layer in enumerate(spec.layer):
@@ -163,10 +166,11 @@ class _Filler:
         """CTranslate2's own sinusoids are not the paper's, so it gets a table of them."""
         arch = self._arch
         if arch.learned_positions:
-            return self._array(f"{arch.embedding(stack)}/positions")
+            return self._array(f"{arch.positions(stack)}/positions")
         if arch.position_scheme:
             return np.zeros((self._positions, arch.d_model), np.float32)
-        return np.array(sinusoids(np.arange(self._positions), arch.d_model, arch.position_layout))
+        positions = np.arange(self._positions) + arch.position_offset
+        return np.array(sinusoids(positions, arch.d_model, arch.position_layout))
 
     def _attention(self, spec: Any, name: str, *fused: list[str]) -> None:
         for linear, parts in zip(spec.linear, [*fused, ["output"]], strict=True):

@@ -57,22 +57,28 @@ class Options(LayerOptions):
         num_decoder_layers: By default as many as the encoder's.
         causal_encoder: Whether each source position sees only itself and those before it.
         share_embeddings: Whether source and target use one embedding.
+        share_positions: With False, a shared embedding is only the table: each side has its own
+            learned positions and its own `embedding_norm`.
         tie_output: Whether the target embedding's matrix is also the output projection.
         output_bias: Whether the logits get a bias.
         scale_embeddings: Whether embeddings are multiplied by √d_model.
-        learned_positions, max_length, position_layout: See `layers.PositionEncoding`. Under a
-            `position_scheme`, no positions are added to the embeddings.
+        embedding_norm: Whether the sum of embedding and position is normalised, as in BART.
+        learned_positions, max_length, position_layout, position_offset: See
+            `layers.PositionEncoding`. Under a `position_scheme`, no positions are added.
     """
 
     num_decoder_layers: Size | None = None
     causal_encoder: bool = False
     share_embeddings: bool = True
+    share_positions: bool = True
     tie_output: bool = True
     output_bias: bool = False
     scale_embeddings: bool = True
+    embedding_norm: bool = False
     learned_positions: bool = False
     max_length: Annotated[int, Bounds(ge=5)] | None = None
-    position_layout: Layout = "interleaved"
+    position_layout: Literal[Layout, "tensor2tensor"] = "interleaved"
+    position_offset: Annotated[int, Bounds(ge=0)] = 0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -129,6 +135,10 @@ class Architecture(Options):
         """The name of the embedding that the stack reads."""
         return "source" if stack == "encoder" or self.share_embeddings else "target"
 
+    def positions(self, stack: Stack) -> str:
+        """The name of the embedding whose learned positions and norm the stack reads."""
+        return self.embedding(stack) if stack == "encoder" or self.share_positions else "target"
+
     @property
     def output_table(self) -> str:
         """The name of the weight that turns the decoder's output into logits."""
@@ -143,7 +153,9 @@ class Architecture(Options):
         for stack, size in zip(STACKS, (self.vocab_size, self.output_size), strict=True):
             shapes[f"{self.embedding(stack)}/table"] = (size, self.d_model)
             if self.learned_positions:
-                shapes[f"{self.embedding(stack)}/positions"] = (self.most_positions, self.d_model)
+                shapes[f"{self.positions(stack)}/positions"] = (self.most_positions, self.d_model)
+            if self.embedding_norm:
+                shapes.update(self._shapes_of_norm(f"{self.positions(stack)}/norm"))
             shapes.update(self._shapes_of_stack(stack))
         shapes[self.output_table] = (self.output_size, self.d_model)
         return shapes | ({"output/bias": (self.output_size,)} if self.output_bias else {})

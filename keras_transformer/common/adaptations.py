@@ -17,11 +17,18 @@ from keras_transformer.common.keras_internals import sublayers
 Adaptations: TypeAlias = dict[str, dict[str, Any]]
 
 
-def parts(layer: keras.Layer, path: str = ".") -> Iterator[tuple[str, keras.Layer]]:
-    """The layer and all within it, by path, each before its own parts."""
-    yield path, layer
-    for part in sublayers(layer):
-        yield from parts(part, f"{path}/{part.name}")
+def parts(layer: keras.Layer) -> Iterator[tuple[str, keras.Layer]]:
+    """The layer and all within it, by path, each before its own parts. A shared one comes once."""
+    seen: set[int] = set()
+
+    def visit(part: keras.Layer, path: str) -> Iterator[tuple[str, keras.Layer]]:
+        if id(part) not in seen:
+            seen.add(id(part))
+            yield path, part
+            for inner in sublayers(part):
+                yield from visit(inner, f"{path}/{inner.name}")
+
+    return visit(layer, ".")
 
 
 def own_weights(layer: keras.Layer) -> list[keras.Variable]:
@@ -75,7 +82,7 @@ def restore(layer: keras.Layer, adaptations: Adaptations) -> None:
         changes = adaptations.get(path, {})
         if "trainable" in changes:
             part.trainable = changes["trainable"]
-        if changes.get("int8"):
+        if changes.get("int8") and not part.quantization_mode:  # Two layers may share the part.
             part.make_int8_weights()
         if "lora" in changes:
             part.add_adapters(**changes["lora"])

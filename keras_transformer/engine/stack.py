@@ -27,7 +27,7 @@ class Stack:
         arch = self._architecture = weights.architecture
         layers = [f"{name}/{number}" for number in range(arch.depth(name))]
         self._is_causal = arch.is_causal(name)
-        self._embed = Embedding(arch.embedding(name), weights)
+        self._embed = Embedding(name, weights)
         self._within = [SelfAttention(f"{layer}/self_attention", weights) for layer in layers]
         if name == "decoder":
             self.across = [CrossAttention(f"{layer}/cross_attention", weights) for layer in layers]

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from keras_transformer.architecture import Stack
 from keras_transformer.common.activations import get_activation
 from keras_transformer.engine.heads import Grid, Memory, attend
 from keras_transformer.engine.weights import Weights
@@ -10,21 +11,25 @@ from keras_transformer.layers import rotary
 
 
 class Embedding:
-    def __init__(self, name: str, weights: Weights) -> None:
-        self._architecture, self._look_up = weights.architecture, weights.rows(f"{name}/table")
-        if self._architecture.learned_positions:
-            self._learned = weights.reader(f"{name}/positions")
+    def __init__(self, stack: Stack, weights: Weights) -> None:
+        arch = self._architecture = weights.architecture
+        self._look_up, own = weights.rows(f"{arch.embedding(stack)}/table"), arch.positions(stack)
+        self._finish = weights.norm(f"{own}/norm") if arch.embedding_norm else lambda x: x
+        if arch.learned_positions:
+            self._learned = weights.reader(f"{own}/positions")
 
     def __call__(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """`positions` has one for each id, or one for all."""
         arch, x = self._architecture, self._look_up(ids)
         if arch.scale_embeddings:
             x *= arch.d_model**0.5
-        if arch.position_scheme:
-            return x
         if arch.learned_positions:
-            return x + tf.gather(self._learned(), positions)
-        return x + absolute.sinusoids(positions, arch.d_model, arch.position_layout)
+            x += tf.gather(self._learned(), positions)
+        elif not arch.position_scheme:
+            x += absolute.sinusoids(
+                positions, arch.d_model, arch.position_layout, offset=arch.position_offset
+            )
+        return self._finish(x)
 
 
 class _Sublayer:

@@ -12,12 +12,17 @@ from keras_transformer.layers.base import Layer
 from keras_transformer.layers.schemes import LAYOUTS
 
 
-def sinusoids(positions: Tensor, width: int, layout: str, dtype: str = "float32") -> Tensor:
-    """PE(pos, ·) for each of `positions`, along a new last axis."""
+def sinusoids(
+    positions: Tensor, width: int, layout: str, dtype: str = "float32", *, offset: int = 0
+) -> Tensor:
+    """PE(pos + offset, ·) for each of `positions`, along a new last axis."""
     dimensions = np.arange(width)
-    if layout == "halves":
+    if layout != "interleaved":
         dimensions = np.concatenate([dimensions[0::2], dimensions[1::2]])
-    frequencies = (10000.0 ** -(dimensions // 2 * 2 / width)).astype(dtype)
+    span = max(width - 2, 1) if layout == "tensor2tensor" else width
+    frequencies = (10000.0 ** -(dimensions // 2 * 2 / span)).astype(dtype)
+    if offset:
+        positions = ops.add(positions, offset)
     angles = ops.expand_dims(ops.cast(positions, dtype), -1) * frequencies
     return ops.where(dimensions % 2 == 0, ops.sin(angles), ops.cos(angles))
 
@@ -30,6 +35,8 @@ class PositionEncoding(Layer):
         learned: Whether to add a learnt vector for each position instead.
         max_length: How many positions are learnt. Sinusoids have no limit and take none.
         layout: "interleaved" as in the paper, or "halves": all the sines, then all the cosines.
+            "tensor2tensor", which fairseq also has, is "halves" with 2i / (d_model - 2).
+        offset: Is added to each position before its sinusoids are taken. M2M-100's is 2.
         initializer, regularizer: For learned positions.
 
     Call arguments:
@@ -47,6 +54,7 @@ class PositionEncoding(Layer):
         learned: bool = False,
         max_length: int | None = None,
         layout: str = "interleaved",
+        offset: int = 0,
         initializer: Any = "random_normal",
         regularizer: Any = None,
         **kwargs: Any,
@@ -58,10 +66,16 @@ class PositionEncoding(Layer):
                 "Learned positions need a `max_length`, and sinusoids take none. "
                 f"Received learned={learned} and max_length={max_length}."
             )
-        check_choice(LAYOUTS, layout=layout)
+        if offset < 0 or (offset and learned):
+            raise ValueError(
+                "An `offset` is 0 or more, and only sinusoids take one. "
+                f"Received offset={offset} and learned={learned}."
+            )
+        check_choice((*LAYOUTS, "tensor2tensor"), layout=layout)
         self.learned = learned
         self.max_length = max_length
         self.layout = layout
+        self.offset = offset
         self.initializer = keras.initializers.get(initializer)
         self.regularizer = keras.regularizers.get(regularizer)
 
@@ -86,9 +100,8 @@ class PositionEncoding(Layer):
         if self.learned:
             encoding = self._look_up(positions)
         else:
-            encoding = sinusoids(
-                positions, self._width, self.layout, precise_dtype(self.compute_dtype)
-            )
+            dtype = precise_dtype(self.compute_dtype)
+            encoding = sinusoids(positions, self._width, self.layout, dtype, offset=self.offset)
         return ops.cast(inputs, self.compute_dtype) + ops.cast(encoding, self.compute_dtype)
 
     def _look_up(self, positions: Tensor) -> Tensor:
@@ -133,6 +146,7 @@ class PositionEncoding(Layer):
             "learned": self.learned,
             "max_length": self.max_length,
             "layout": self.layout,
+            "offset": self.offset,
             "initializer": keras.initializers.serialize(self.initializer),
             "regularizer": keras.regularizers.serialize(self.regularizer),
         }

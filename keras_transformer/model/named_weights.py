@@ -45,6 +45,8 @@ class NamedWeights(Mapping[str, Tensor]):
             case ["source" | "target" as side, kind]:
                 layer = getattr(model, f"{side}_embedding")
                 return layer.embeddings if kind == "table" else layer.position_encoding.table
+            case ["source" | "target" as side, "norm", kind]:
+                return getattr(getattr(model, f"{side}_embedding").sum_norm, kind)
             case [stack, "relative_bias"]:
                 return getattr(model, stack).relative_bias.table
             case [stack, "norm", kind]:

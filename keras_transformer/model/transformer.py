@@ -81,7 +81,7 @@ class Transformer(TokenModel):
             "dtype": dtype,
         }
 
-        def embedding(name: str, size: int, pretrained: Any) -> PositionalEmbedding:
+        def embedding(name: str, size: int, **table: Any) -> PositionalEmbedding:
             return PositionalEmbedding(
                 size,
                 architecture.d_model,
@@ -91,19 +91,25 @@ class Transformer(TokenModel):
                 learned_positions=architecture.learned_positions,
                 max_length=architecture.max_length,
                 position_layout=architecture.position_layout,
-                pretrained=pretrained,
+                position_offset=architecture.position_offset,
+                norm=architecture.norm if architecture.embedding_norm else None,
+                norm_epsilon=architecture.norm_epsilon,
                 name=name,
                 dtype=dtype,
+                **table,
             )
 
         source_embedding = target_embedding = embedding(
-            "embedding" if architecture.share_embeddings else "source_embedding",
+            "embedding" if architecture.positions("decoder") == "source" else "source_embedding",
             vocab_size,
-            pretrained_embeddings,
+            pretrained=pretrained_embeddings,
         )
         if not architecture.share_embeddings:
             pretrained = None if architecture.target_vocab_size else pretrained_embeddings
-            target_embedding = embedding("target_embedding", architecture.output_size, pretrained)
+            size = architecture.output_size
+            target_embedding = embedding("target_embedding", size, pretrained=pretrained)
+        elif not architecture.share_positions:
+            target_embedding = embedding("target_embedding", vocab_size, table_of=source_embedding)
         encoder = Encoder(
             num_layers=architecture.num_layers,
             causal=architecture.causal_encoder,

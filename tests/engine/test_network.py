@@ -29,6 +29,7 @@ OPTIONS = {
     "Llama's": {"position_scheme": "rotary", "num_kv_heads": 2, "norm_first": True, "d_ff": 256},
     "learned": {
         **{"learned_positions": True, "max_length": 32, "causal_encoder": True},
+        "embedding_norm": True,
         **{"share_embeddings": False, "target_vocab_size": 70, "num_decoder_layers": 1},
     },
 }

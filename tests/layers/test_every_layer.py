@@ -83,7 +83,8 @@ CASES = [
     Case(layers.PositionEncoding, {"learned": True, "max_length": 9}),
     Case(
         layers.PositionalEmbedding,
-        {"vocab_size": 10, "d_model": WIDTH, "dropout": 0.2, "position_layout": "halves"},
+        {"vocab_size": 10, "d_model": WIDTH, "dropout": 0.2, "position_layout": "halves"}
+        | {"position_offset": 2, "norm": "layer", "norm_epsilon": 0.01},
     ),
     Case(layers.Logits, {"tied": False, "use_bias": True}),
     Case(layers.EncoderLayer, OPTIONS | ROTARY | {"causal": True}),

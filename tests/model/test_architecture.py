@@ -11,12 +11,19 @@ from tests.layers.helpers import array, assert_close, randomised
 
 SHAPE = {"num_layers": 2, "d_model": 8, "num_heads": 2, "d_ff": 12}
 BATCH = {"source": np.array([[5, 6, 7]]), "target": np.array([[2, 4]])}
+BART = {
+    "embedding_norm": True,
+    "share_positions": False,
+    "learned_positions": True,
+    "max_length": 7,
+}
 OPTIONS = [
     {},
     {"norm": "rms", "norm_first": True, "use_bias": False, "position_scheme": "relative"},
     {"gated": True, "num_kv_heads": 1, "key_dim": 6, "value_dim": 3, "num_decoder_layers": 1},
     {"share_embeddings": False, "target_vocab_size": 9, "learned_positions": True, "max_length": 7},
     {"tie_output": False, "output_bias": True, "activation": "gelu_tanh"},
+    BART,
 ]
 
 
@@ -38,6 +45,17 @@ def test_named_weights_have_the_adapters_merged():
     model.enable_lora(2)
     layer = randomised(model).decoder.blocks[1].memory_attention.query_projection
     assert_close(model.named_weights()[name], array(layer(np.eye(8)) - layer(np.zeros((8, 8)))))
+
+
+def test_a_table_that_two_embeddings_read_stays_one_when_rounded_and_saved(tmp_path):
+    model = randomised(kt.Transformer(11, **SHAPE, **BART))
+    model.quantize("int8")
+    for whole in (model, keras.Model(model.input, model.output)):
+        whole.save(tmp_path / "model.keras")
+        loaded = keras.saving.load_model(tmp_path / "model.keras")
+        assert loaded.count_params() == model.count_params()
+        assert_close(loaded(BATCH), model(BATCH))
+    assert_close(kt.model.plain_copy(model)(BATCH), model(BATCH))
 
 
 def test_an_architecture_is_frozen():

@@ -65,9 +65,8 @@ def _ruled_out(config: TrainingConfig) -> set[str]:
     if config.init_from:
         network = {f"model.{key}" for key in model.model_fields_set - set(DROPOUTS)}
         return {*network, "tokenizer.vocab_size"}
-    adds_positions = (
-        model.learned_positions or model.max_length or model.position_layout != "interleaved"
-    )
+    other_sinusoids = model.position_offset or model.position_layout != "interleaved"
+    adds_positions = model.learned_positions or model.max_length or other_sinusoids
     heads_are_odd = (model.key_dim or sizes["d_model"] // sizes["num_heads"]) % 2
     return {"model.position_scheme"} if adds_positions or heads_are_odd else set()
 
