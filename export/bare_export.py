@@ -7,12 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
+from keras_transformer.decoding import Restraints, score_labels
 from keras_transformer.export.bare_model import BareGraph, BareSettings
 from keras_transformer.export.checking import (
     TEXTS,
     check_same,
     check_scores,
-    live_score,
     noise_of,
     rest_sample,
     session_of,
@@ -82,13 +82,21 @@ def check_bare_export(folder: Path, model: Transformer, graph: BareGraph) -> dic
     source = source[tf.reduce_any(source != 0, axis=1)]
     found, scores = graph.search(source)
     live_scores = [
-        live_score(
-            model,
-            np.trim_zeros(row, "b"),
-            [settings.start_id, *np.trim_zeros(ids, "b"), settings.end_id],
-            settings.length_penalty,
-        )
+        _live_score(model, np.trim_zeros(row, "b"), np.trim_zeros(ids, "b"), settings)
         for row, ids in zip(source.numpy(), found.numpy(), strict=True)
     ]
     check_scores(scores.numpy(), live_scores, noise_of(model))
     return rest_sample(rows, served)
+
+
+def _live_score(model: Transformer, source: Any, output: Any, settings: BareSettings) -> float:
+    """By the user's own model and by no graph."""
+    fed, skipped = tf.constant([[*settings.opening, *output]], tf.int32), len(settings.opening) - 1
+    logits = model({"source": tf.constant([source], tf.int32), "target": fed}, training=False)
+    # Each position has seen the ids up to its own. The rest of its row repeats the start token.
+    places = np.tril(np.arange(fed.shape[1]))
+    logits = Restraints(repetition_penalty=settings.repetition_penalty).penalised(
+        tf.cast(logits, tf.float32), tf.gather(fed, places, axis=1)
+    )
+    labels = tf.constant([[*output, settings.end_id]], tf.int32)
+    return float(score_labels(logits[:, skipped:], labels, settings.length_penalty)[0])

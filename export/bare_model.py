@@ -21,7 +21,7 @@ _MOST = 10**8  # The graph counts in int32.
 
 
 class BareSettings(Settings):
-    """The first seven are arguments of `Transformer.generate`.
+    """All but these three are arguments of `Transformer.generate`, with one value for all rows.
 
     Attributes:
         max_tokens: A source of more ids is refused.
@@ -32,13 +32,22 @@ class BareSettings(Settings):
     start_id: int
     end_id: int
     max_length: int | None = Field(default=None, ge=1, le=_MOST)
+    min_length: int = Field(default=0, ge=0, le=_MOST)
+    first_ids: int | None = None
     beam_size: int = 4
     length_penalty: float = 0.6
     banned_ids: tuple[int, ...] = ()
     stopping: Literal["exact", "early"] = "early"
+    no_repeat_ngram_size: int = 0
+    repetition_penalty: float = 1.0
     max_tokens: int = Field(default=256, ge=1, le=_MOST)
     max_characters: int = Field(default=10_000, ge=1, le=_MOST)
     tokens_per_batch: int = Field(default=2048, ge=1, le=_MOST)
+
+    @property
+    def opening(self) -> list[int]:
+        """What the decoder is fed before the output."""
+        return [self.start_id] if self.first_ids is None else [self.start_id, self.first_ids]
 
 
 class BareGraph:
@@ -60,15 +69,16 @@ class BareGraph:
             beam_size=settings.beam_size,
             length_penalty=settings.length_penalty,
             stopping=settings.stopping,
+            no_repeat_ngram_size=settings.no_repeat_ngram_size,
+            repetition_penalty=settings.repetition_penalty,
             batching=Batching(settings.tokens_per_batch),
             is_fixed=True,
         )
         positions = self.architecture.most_positions
         self.max_tokens = min(settings.max_tokens, positions)
         # Fixed, since the server cannot join the parts of a request whose widths differ.
-        self.width = min(
-            settings.max_length or self.max_tokens + arguments.EXTRA_LENGTH, positions - 1
-        )
+        by_default = max(self.max_tokens + arguments.EXTRA_LENGTH, settings.min_length)
+        self.width = min(settings.max_length or by_default, positions - len(settings.opening))
         self.preprocess: Any = None
         self.postprocess: Any = None
         self.input = tf.TensorSpec([None, None], tf.int32, "source")
@@ -92,7 +102,13 @@ class BareGraph:
 
     def search(self, source: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each row's best ids, and their score."""
-        found = self._generator(source, self.settings.max_length)
+        settings = self.settings
+        found = self._generator(
+            source,
+            settings.max_length,
+            min_length=settings.min_length,
+            first_ids=settings.first_ids,
+        )
         return found.ids[:, 0], found.scores[:, 0]
 
     def _serve(self, rows: tf.Tensor) -> dict[str, tf.Tensor]:

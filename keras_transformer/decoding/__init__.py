@@ -5,6 +5,7 @@ from keras_transformer.decoding.bans import Bans
 from keras_transformer.decoding.beam_search import beam_search
 from keras_transformer.decoding.loop import Hypotheses, SharedCache, Step
 from keras_transformer.decoding.phrases import Phrases
+from keras_transformer.decoding.restraints import Restraints
 from keras_transformer.decoding.rules import Confined, TokenRules
 from keras_transformer.decoding.sampling import sample
 from keras_transformer.decoding.scoring import log_probability_of, score_labels

@@ -68,7 +68,7 @@ def check_in_vocabulary(size: int, **named_ids: Any) -> None:
             )
 
 
-def as_max_lengths(name: str, max_lengths: Any, **per_sentence: Any) -> tf.Tensor:
+def as_max_lengths(name: str, max_lengths: Any, /, **per_sentence: Any) -> tf.Tensor:
     """A limit for each sentence. Every tensor in `per_sentence` must have as many rows."""
     expected = "a number of tokens, or one for each sentence"
     try:
@@ -86,6 +86,20 @@ def as_max_lengths(name: str, max_lengths: Any, **per_sentence: Any) -> tf.Tenso
         raise refusal(name, "a list where nothing else tells the number of sentences", max_lengths)
     _check_same_rows(tensors)
     return tf.broadcast_to(tf.cast(limits, tf.int32), tf.shape(tensors[0][1])[:1])
+
+
+def as_first_ids(first_ids: Any, **per_sentence: Any) -> tf.Tensor:
+    """An id for each sentence. Every tensor in `per_sentence` must have as many rows."""
+    expected = "an id from 1, or one for each sentence"
+    try:
+        ids = _as_numbers(first_ids)
+        ids.shape.with_rank_at_most(1)
+    except (TypeError, ValueError) as error:
+        raise refusal("first_ids", expected, first_ids) from error
+    known = tf.get_static_value(ids)
+    if known is not None and not np.all((known > 0) & (known < _INT32) & (known % 1 == 0)):
+        raise refusal("first_ids", expected, first_ids)
+    return as_max_lengths("first_ids", ids, **per_sentence)
 
 
 def extents(ids: tf.Tensor) -> tf.Tensor:

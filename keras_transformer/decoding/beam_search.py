@@ -9,6 +9,7 @@ from keras_transformer.decoding.bans import Bans
 from keras_transformer.decoding.candidates import Constraints
 from keras_transformer.decoding.likeliest import likeliest_tokens
 from keras_transformer.decoding.loop import Hypotheses, Step, decode
+from keras_transformer.decoding.restraints import Restraints
 from keras_transformer.decoding.rules import TokenRules
 
 
@@ -24,6 +25,10 @@ def beam_search(
     n_best: int | tf.Tensor = 1,
     prefix: Any = None,
     prompt: Any = None,
+    first_ids: Any = None,
+    min_length: Any = 0,
+    no_repeat_ngram_size: int = 0,
+    repetition_penalty: float = 1.0,
     stopping: Literal["exact", "early"] = "early",
     constraints: Constraints | None = None,
     bans: Bans | None = None,
@@ -49,6 +54,14 @@ def beam_search(
             of the start token, and are no part of the output or its score. `step` then gets ids
             and positions of shape (hypotheses, length): first all the prompts, padded with 0 on
             the left, and then one column at a time. It returns the last column's logits.
+        first_ids: A token that is fed after the start token, such as the target language: one id,
+            or one for each sentence. It is no part of the output, its score or `prefix`.
+        min_length: How many tokens an output holds before the end may come: one number, or one for
+            each sentence. `max_lengths` wins.
+        no_repeat_ngram_size: No run of so many tokens comes twice, unless `prefix` or `constraints`
+            demand it. 0 is off. The start token, `first_ids` and `prompt` count, here and below.
+        repetition_penalty: Divides the positive logits of tokens that have come before, and
+            multiplies the negative ones. Scores are then those of the changed logits. 1 is off.
         stopping: With "early", a sentence stops when no live hypothesis would beat its `n_best`
             finished ones if it ended now. With "exact", only when none could at any length: that
             takes more steps, and under a high penalty it finds long outputs that ramble.
@@ -72,6 +85,12 @@ def beam_search(
         length_penalty=length_penalty,
         prefix=prefix,
         prompt=prompt,
+        first_ids=first_ids,
+        restraints=Restraints(
+            min_length=min_length,
+            no_repeat_ngram_size=no_repeat_ngram_size,
+            repetition_penalty=repetition_penalty,
+        ),
         beam_size=beam_size,
         n_best=n_best,
         stop_early=stopping == "early",

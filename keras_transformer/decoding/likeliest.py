@@ -11,6 +11,7 @@ from keras_transformer.decoding.rules import (
     IMPOSSIBLE,
     Progress,
     TokenRules,
+    allowed_log_probs,
     is_midway,
     never_emitted,
     without,
@@ -20,7 +21,11 @@ _BLOCK_SIZES = range(32, 129)
 
 
 def likeliest_tokens(
-    logits: tf.Tensor, rules: TokenRules, progress: Progress, count: int
+    logits: tf.Tensor,
+    rules: TokenRules,
+    progress: Progress,
+    count: int,
+    barred: tf.Tensor | None = None,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The log-probabilities and ids of the `count` best tokens that `rules` allow.
 
@@ -38,26 +43,21 @@ def likeliest_tokens(
         return best - logit + tf.math.log(share), tokens
 
     def under_all_rules() -> tuple[tf.Tensor, tf.Tensor]:
-        log_probs = rules.apply(tf.nn.log_softmax(logits), **progress._asdict())
+        log_probs = allowed_log_probs(logits, rules, progress, barred)
         return _top(tf.reshape(log_probs, (-1, size)), count, np.zeros(size, bool))[:2]
 
-    if type(rules).apply is TokenRules.apply:
+    if barred is None and type(rules).apply is TokenRules.apply:
         is_plain = is_midway(rules, progress)
         if confined:
             is_plain &= ~tf.reduce_any(tf.equal(progress.last_ids, confined.token))
         best, tokens = tf.cond(is_plain, under_the_bans, under_all_rules)
-    else:  # A subclass may have rules for any position.
+    else:  # These hold at any position, as the rules of a subclass may.
         best, tokens = under_all_rules()
     best, tokens = (tf.reshape(x, (sentences, beams, count)) for x in (best, tokens))
     if not confined:
         return best, tokens
-    is_free = confined.may_follow(progress.last_ids, size) | _is_forced(progress)
+    is_free = confined.may_follow(progress.last_ids, size) | progress.is_forced()[:, None]
     return without(tf.equal(tokens, confined.token) & ~is_free[..., None], best, tokens)
-
-
-def _is_forced(progress: Progress) -> tf.Tensor:
-    forced = progress.prefix[:, progress.position : progress.position + 1]
-    return tf.reduce_any(forced != 0, axis=1, keepdims=True)
 
 
 def _top(rows: tf.Tensor, count: int, banned: np.ndarray) -> tuple[tf.Tensor, ...]:

@@ -1,5 +1,6 @@
 """The one decoding loop. Beam search and sampling differ only in the tokens that they propose."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -7,15 +8,19 @@ import tensorflow as tf
 
 from keras_transformer.decoding import arguments
 from keras_transformer.decoding.bans import Bans
-from keras_transformer.decoding.candidates import Constraints, Offer, pick, top
-from keras_transformer.decoding.prompts import reading_first
+from keras_transformer.decoding.candidates import Candidates, Constraints, Offer, pick, top
+from keras_transformer.decoding.prompts import aligned, reading_first
+from keras_transformer.decoding.restraints import Restraints
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules, vocabulary_size
 from keras_transformer.decoding.scoring import penalised
 
 Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
 
 # From logits (sentences, beams, vocabulary), a few tokens for each beam: log-probabilities and ids.
-Propose: TypeAlias = Callable[[tf.Tensor, TokenRules, Progress, int], tuple[tf.Tensor, tf.Tensor]]
+# The last two arguments are how many, and the ids that each beam is barred from.
+Propose: TypeAlias = Callable[
+    [tf.Tensor, TokenRules, Progress, int, tf.Tensor | None], tuple[tf.Tensor, tf.Tensor]
+]
 
 
 class Hypotheses(NamedTuple):
@@ -70,6 +75,8 @@ def decode(
     length_penalty: float,
     prefix: Any,
     prompt: Any,
+    first_ids: Any,
+    restraints: Restraints,
     beam_size: int = 1,
     n_best: int | tf.Tensor = 1,
     stop_early: bool = False,
@@ -91,32 +98,60 @@ def decode(
     max_lengths = arguments.as_max_lengths(
         "max_lengths", max_lengths, cache=cache, context=context, **given
     )
-    if "prompt" in given:
-        step, cache, context = reading_first(given["prompt"], rules.start_id, step, cache, context)
-    size = tf.shape(max_lengths)[0]
+    size, restraints = tf.shape(max_lengths)[0], restraints.for_each(max_lengths)
+    opening = None  # What the model is fed before the output, if that is not just the start token.
+    if prompt is not None:
+        if first_ids is not None:
+            raise ValueError("A `prompt` takes no `first_ids`. Put them in the prompt.")
+        opening = aligned(given["prompt"], rules.start_id)
+        step, cache, context = reading_first(opening, step, cache, context)
+    if first_ids is not None:
+        first_ids = arguments.as_first_ids(first_ids, max_lengths=max_lengths)
+        opening = tf.stack([tf.fill([size], rules.start_id), first_ids], axis=1)
     width = tf.maximum(tf.reduce_max(max_lengths), 0)
     prefix = given.get("prefix", tf.zeros((size, 0), tf.int32))
     # Twice the beam, so that enough stay live however many end. Greedy takes the best alone.
     candidates = 2 * beam_size if beam_size > 1 else 1
+
+    def history_of(live: _Live, rows: tf.Tensor) -> tf.Tensor:
+        if opening is None or not restraints.reads_history:
+            return live.ids
+        of_beams = tf.gather(opening, rows[:, None] + tf.zeros_like(live.ids[:, :, 0]))
+        return tf.concat([of_beams, live.ids[:, :, 1:]], 2)
+
+    def choose(logits: tf.Tensor, progress: Progress, rows: tf.Tensor, live: _Live) -> Candidates:
+        history = history_of(live, rows)
+        logits = restraints.penalised(logits, history)
+        barred = restraints.barred(history, rows, progress, rules.end_id, logits.shape[-1])
+        offer = Offer(live.scores, logits, *propose(logits, rules, progress, candidates, barred))
+        if bans is not None:
+            offer = bans.applied(offer, live.ids, rows)
+        best = offer.best(candidates, rules.end_id, live.states)
+        if constraints is None:
+            return best
+        return constraints.revise(best, offer, live.states, rows, progress)
 
     def advance(
         position: tf.Tensor, sentences: _Open, live: _Live, cache: Any, finished: Hypotheses
     ) -> tuple[tf.Tensor, _Open, _Live, Any, Hypotheses]:
         last_ids = live.ids[:, :, -1]
         count, beams = tf.unstack(tf.shape(last_ids))
-        logits, cache = step(tf.reshape(last_ids, [-1]), position, cache, sentences.context)
+        ids, place = tf.reshape(last_ids, [-1]), position
+        if first_ids is not None:  # Up to position 0, each sentence has one hypothesis.
+            ids = tf.cond(tf.equal(position, 0), lambda: first_ids, lambda: ids)
+            place = position + 1
+        logits, cache = step(ids, place, cache, sentences.context)
         vocabulary = vocabulary_size(logits)
         arguments.check_in_vocabulary(
             vocabulary, start_id=rules.start_id, end_id=rules.end_id, prefix=prefix
         )
         logits = tf.reshape(tf.cast(logits, tf.float32), (count, beams, vocabulary))
         progress = Progress(position, last_ids, sentences.max_lengths, sentences.prefix)
-        offer = Offer(live.scores, logits, *propose(logits, rules, progress, candidates))
-        if bans is not None:
-            offer = bans.applied(offer, live.ids, sentences.rows)
-        best = offer.best(candidates, rules.end_id, live.states)
-        if constraints is not None:
-            best = constraints.revise(best, offer, live.states, sentences.rows, progress)
+        chosen = functools.partial(choose, logits, progress, sentences.rows, live)
+        if first_ids is None:
+            best = chosen()
+        else:
+            best = tf.cond(position < 0, lambda: _unchanged(live), chosen)
         ended = tf.equal(best.tokens, rules.end_id)
 
         def with_those_that_end() -> Hypotheses:
@@ -134,7 +169,8 @@ def decode(
         parents, tokens, scores, states = pick(
             (best.parents, best.tokens, tf.where(ended, IMPOSSIBLE, best.totals), best.states), kept
         )
-        grown = _Live(tf.concat([pick(live.ids, parents), tokens[..., None]], 2), scores, states)
+        ids = tf.concat([pick(live.ids, parents), tokens[..., None]], 2)
+        grown = _Live(ids if first_ids is None else ids[:, :, : position + 2], scores, states)
         cache_rows = tf.range(count)[:, None] * beams + parents
 
         # A log-probability only falls, so no hypothesis can beat its own at the longest length.
@@ -151,7 +187,7 @@ def decode(
         return position + 1, still_open, grown, cache, all_ended
 
     start = (
-        tf.constant(0),
+        tf.constant(0 if first_ids is None else -1),  # At -1 the start token is only read.
         _Open(tf.range(size), max_lengths, arguments.padded_on_the_right(prefix), context),
         _Live(
             _with_size_hidden(tf.fill((size, 1, 1), rules.start_id)),
@@ -179,6 +215,12 @@ def decode(
         tf.where(filled[..., None], finished.ids[:, :n_best], 0),
         tf.where(filled, scores, IMPOSSIBLE),
     )
+
+
+def _unchanged(live: _Live) -> Candidates:
+    """Each sentence's one hypothesis goes on, with padding for a token."""
+    zeros = tf.zeros_like(live.scores, tf.int32)
+    return Candidates(zeros, zeros, live.scores, live.scores, live.states)
 
 
 def _without_context(step: Step) -> Step:

@@ -9,9 +9,12 @@ from keras_transformer.decoding import arguments
 
 
 def reading_first(
-    prompt: tf.Tensor, start_id: int, step: Callable[..., Any], cache: Any, context: Any
+    prompt: tf.Tensor, step: Callable[..., Any], cache: Any, context: Any
 ) -> tuple[Callable[..., Any], Any, Any]:
-    """A step that takes one id at a time, with its cache and context, over one that takes many."""
+    """A step that takes one id at a time, with its cache and context, over one that takes many.
+
+    `prompt` must be `aligned`.
+    """
 
     def single_step(
         last_ids: tf.Tensor, position: tf.Tensor, cache: Any, context: Any
@@ -24,11 +27,10 @@ def reading_first(
         last = logits[:, -1] if len(logits.shape) == 3 else logits
         return last, (grown, lengths + counts[:, -1])
 
-    prompt = _aligned(prompt, start_id)
     return single_step, (cache, tf.zeros_like(prompt[:, 0])), (context, prompt)
 
 
-def _aligned(prompt: tf.Tensor, start_id: int) -> tf.Tensor:
+def aligned(prompt: tf.Tensor, start_id: int) -> tf.Tensor:
     """Padded on the left, so that every row's next token follows the last column."""
     known = tf.get_static_value(prompt)
     if start_id == 0 and known is not None and not known.any(axis=1).all():

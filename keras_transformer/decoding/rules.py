@@ -20,6 +20,10 @@ class Progress(NamedTuple):
     max_lengths: tf.Tensor
     prefix: tf.Tensor
 
+    def is_forced(self) -> tf.Tensor:
+        """For each sentence, whether its prefix or its limit decides the next token."""
+        return (self.position < _lengths(self.prefix)) | (self.position >= self.max_lengths)
+
 
 class Confined(NamedTuple):
     """A token that may stand only after one of `preceding`, and before one of `following`."""
@@ -104,6 +108,23 @@ class TokenRules:
 
         midway = is_midway(self, Progress(position, last_ids, max_lengths, prefix))
         return tf.cond(midway, lambda: allowed, with_rules_of_start_and_end)
+
+
+def allowed_log_probs(
+    logits: tf.Tensor, rules: TokenRules, progress: Progress, barred: tf.Tensor | None
+) -> tf.Tensor:
+    """Of the whole vocabulary, at -inf for what `rules` forbid and for each beam's `barred` ids."""
+    log_probs = rules.apply(tf.nn.log_softmax(logits), **progress._asdict())
+    if barred is None:
+        return log_probs
+    return with_values(log_probs, barred, tf.fill(tf.shape(barred), IMPOSSIBLE))
+
+
+def with_values(scores: tf.Tensor, ids: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """`scores` (sentences, beams, vocabulary), with `values` at each beam's own `ids`."""
+    places = tf.where(tf.ones_like(ids, tf.bool))[:, :2]
+    places = tf.concat([places, tf.cast(tf.reshape(ids, (-1, 1)), tf.int64)], 1)
+    return tf.tensor_scatter_nd_update(scores, places, tf.reshape(values, [-1]))
 
 
 def never_emitted(rules: TokenRules, size: int) -> np.ndarray:

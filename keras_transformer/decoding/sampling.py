@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from keras_transformer.decoding.arguments import refusal
 from keras_transformer.decoding.loop import Hypotheses, Step, decode
-from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules
+from keras_transformer.decoding.restraints import Restraints
+from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules, allowed_log_probs
 
 # keras-nlp's own defaults, k = 5 and p = 0.1, are all but greedy.
 _NAMED: dict[str, tuple[str, dict[str, float]]] = {
@@ -29,6 +30,10 @@ def sample(
     length_penalty: float = 0.6,
     prefix: Any = None,
     prompt: Any = None,
+    first_ids: Any = None,
+    min_length: Any = 0,
+    no_repeat_ngram_size: int = 0,
+    repetition_penalty: float = 1.0,
 ) -> Hypotheses:
     """One output for each sentence. It runs eagerly or inside a `tf.function`.
 
@@ -39,8 +44,8 @@ def sample(
             `GreedySampler`, or a subclass of `Sampler` with a `get_next_token` of its own. It
             chooses among the tokens that `rules` allow. Its seed advances with each token.
             "top_k", "top_p", "random" and "greedy" name those four, with k = 50 and p = 0.9.
-        step, cache, context, rules, max_lengths, length_penalty, prefix, prompt: As for
-            `beam_search`.
+
+    The other arguments are those of `beam_search`.
     """
     return decode(
         step,
@@ -52,14 +57,25 @@ def sample(
         length_penalty=length_penalty,
         prefix=prefix,
         prompt=prompt,
+        first_ids=first_ids,
+        restraints=Restraints(
+            min_length=min_length,
+            no_repeat_ngram_size=no_repeat_ngram_size,
+            repetition_penalty=repetition_penalty,
+        ),
     )
 
 
 def _draw(
-    sampler: Any, logits: tf.Tensor, rules: TokenRules, progress: Progress, count: int
+    sampler: Any,
+    logits: tf.Tensor,
+    rules: TokenRules,
+    progress: Progress,
+    count: int,
+    barred: tf.Tensor | None,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """A token for each sentence's one beam. Where none is possible, the end."""
-    log_probs = rules.apply(tf.nn.log_softmax(logits), **progress._asdict())[:, 0]
+    log_probs = allowed_log_probs(logits, rules, progress, barred)[:, 0]
     best = tf.reduce_max(log_probs, axis=-1, keepdims=True)
     only_the_end = tf.one_hot(rules.end_id, log_probs.shape[-1], 0.0, IMPOSSIBLE)
     # With the best at 0, no temperature is so low that every token overflows.

@@ -184,11 +184,15 @@ class Transformer(TokenModel):
         start_id: int,
         end_id: int,
         max_length: Any = None,
+        min_length: Any = 0,
+        first_ids: Any = None,
         beam_size: int = 4,
         length_penalty: float = 0.6,
         n_best: int = 1,
         banned_ids: Sequence[int] = (),
         stopping: Literal["exact", "early"] = "early",
+        no_repeat_ngram_size: int = 0,
+        repetition_penalty: float = 1.0,
     ) -> "Hypotheses":
         """The `ids` (rows, `n_best`, length) and `scores` that `decoding.beam_search` finds.
 
@@ -200,7 +204,8 @@ class Transformer(TokenModel):
             max_length: The most tokens in an output: one number, or one for each row. By default
                 the source's and 50 more. Learned positions lower it to what they cover.
             banned_ids: Are never emitted, as padding and the start are not.
-            beam_size, length_penalty, n_best, stopping: As for `decoding.beam_search`.
+
+        The other arguments are those of `decoding.beam_search`.
         """
         backend = keras.backend.backend()
         if backend != "tensorflow":
@@ -216,8 +221,10 @@ class Transformer(TokenModel):
             length_penalty=length_penalty,
             n_best=n_best,
             stopping=stopping,
+            no_repeat_ngram_size=no_repeat_ngram_size,
+            repetition_penalty=repetition_penalty,
         )
-        return generator(source, max_length)
+        return generator(source, max_length, min_length=min_length, first_ids=first_ids)
 
     def named_weights(self) -> NamedWeights:
         """The weights by the names of `architecture.weight_shapes()`."""

@@ -53,7 +53,7 @@ def phrases():
 
 
 @functools.cache
-def search(beam_size, is_constrained=True):
+def search(beam_size, is_constrained=True, first_ids=None):
     @tf.function(autograph=False)
     def run(table):
         def step(ids, position, cache, _):
@@ -67,6 +67,7 @@ def search(beam_size, is_constrained=True):
             beam_size=beam_size,
             length_penalty=0,
             constraints=phrases() if is_constrained else None,
+            first_ids=first_ids,
         )
 
     return run

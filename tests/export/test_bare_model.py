@@ -21,6 +21,7 @@ from tests.layers.helpers import randomised
 loader = test_cpp_loader.loader
 
 IDS = {"start_id": 2, "end_id": 3}
+RESTRAINTS = {"first_ids": 7, "min_length": 3, "no_repeat_ngram_size": 2, "repetition_penalty": 1.3}
 WORDS = ["", "[UNK]", "<s>", "</s>", "a", "dog", "runs", "it", "rains", "über", "cat", "sits"]
 
 
@@ -59,6 +60,7 @@ def of_text(model, tmp_path_factory):
         preprocess=lambda text: ids_of(text),
         postprocess=postprocess,
         max_characters=30,
+        **RESTRAINTS,
         **IDS,
     )
     file.unlink()
@@ -127,7 +129,7 @@ def test_text_gets_the_answers_of_generate_whatever_its_neighbours(model, of_tex
     with session_of(of_text) as run:
         served = run("serving_default", text=np.array([*good, *odd], object))
         assert run("serving_default", text=[""])["translation"].tolist() == [b""]
-    expected = model.generate(list(good.values()), **IDS)
+    expected = model.generate(list(good.values()), **RESTRAINTS, **IDS)
     texts = [" ".join(WORDS[i] for i in ids if i) for ids in expected.ids[:, 0].numpy()]
     assert [text.decode() for text in served["translation"]] == texts + [""] * 5
     scores = [*expected.scores[:, 0], 0, 0, *[-1e9] * 3]

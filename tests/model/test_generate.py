@@ -1,4 +1,5 @@
 import gc
+import itertools
 import pickle
 import weakref
 from unittest import mock
@@ -151,3 +152,20 @@ def test_another_backend_is_told_what_it_needs(model, monkeypatch):
     monkeypatch.setattr(keras.backend, "backend", lambda: "jax")
     with pytest.raises(NotImplementedError, match="needs the TensorFlow backend, not jax"):
         model.generate(SOURCE, **IDS)
+
+
+def test_a_first_id_by_the_row_and_the_restraints_give_what_plain_calls_of_the_model_do(model):
+    first_ids, expected = [4, 9, 3], []
+    for source, first in zip(SOURCE, first_ids, strict=True):
+        fed = [2, first]
+        while len(fed) < 8:  # The positions end there.
+            logits = np.array(model({"source": np.array([source]), "target": np.array([fed])}))[
+                0, -1
+            ]
+            logits[fed] *= np.where(logits[fed] < 0, 1.2, 1 / 1.2)
+            logits[[0, 2, 3, *(b for a, b in itertools.pairwise(fed) if a == fed[-1])]] = -np.inf
+            fed.append(logits.argmax())
+        expected.append(fed[2:])
+    options = {"min_length": 50, "no_repeat_ngram_size": 2, "repetition_penalty": 1.2}
+    found = model.generate(SOURCE, first_ids=first_ids, beam_size=1, **options, **IDS)
+    assert rows(found.ids[:, 0]) == expected
