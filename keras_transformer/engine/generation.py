@@ -8,6 +8,7 @@ from keras_transformer.architecture import Architecture
 from keras_transformer.decoding import Hypotheses, Restraints, TokenRules, arguments, beam_search
 from keras_transformer.engine.batching import Batching
 from keras_transformer.engine.choosing import Model, network_of
+from keras_transformer.engine.starting import quick_start
 from keras_transformer.engine.tracing import traced_once
 
 
@@ -64,7 +65,8 @@ class Generator:
         if first_ids is not None:
             by_row["first_ids"] = arguments.as_first_ids(first_ids, source=source)
             arguments.check_in_vocabulary(self._architecture.output_size, first_ids=first_ids)
-        return self._search(source, by_row)
+        with quick_start():
+            return self._search(source, by_row)
 
     def _search_all(self, source: tf.Tensor, by_row: dict[str, tf.Tensor]) -> Hypotheses:
         """An empty row gets an empty output, with a score of 0."""

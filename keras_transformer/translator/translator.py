@@ -11,6 +11,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import languages_of
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.documents import Report, translate_document
+from keras_transformer.engine import quick_start
 from keras_transformer.model import Transformer
 from keras_transformer.protection import GlossarySource, as_glossary
 from keras_transformer.text import shortlists
@@ -252,7 +253,8 @@ def _call(signature: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, l
     counts = {name: len(texts) for name, texts in columns.items()}
     if len(set(counts.values())) > 1:
         raise InputError(f"Expected as many of each input. Received {counts}.")
-    outputs = signature(**{name: as_strings(texts) for name, texts in columns.items()})
+    with quick_start():
+        outputs = signature(**{name: as_strings(texts) for name, texts in columns.items()})
     return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
 
 

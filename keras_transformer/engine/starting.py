@@ -1,0 +1,39 @@
+"""Shortens a graph's first call, in which TensorFlow optimises it.
+
+`tf.config.optimizer` chooses the optimisers for the whole process, and so for the user's graphs
+too. The options of one thread's calls are private, and this file alone uses them.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+
+import tensorflow as tf
+from tensorflow.python.eager import context
+
+# All the others together take twice as long as the rest of the first call, and gain us nothing.
+_OPTIMISERS = ("common_subgraph_elimination", "dependency", "remap")
+
+
+@contextlib.contextmanager
+def quick_start() -> Iterator[None]:
+    """Graphs that this thread calls meanwhile get only the optimisers that speed up decoding."""
+    runtime = context.context()
+    usual = runtime.function_call_options
+    runtime.function_call_options = context.FunctionCallOptions(
+        usual.executor_type, _with_few_optimisers(usual.config_proto_serialized)
+    )
+    try:
+        yield
+    finally:
+        runtime.function_call_options = usual
+
+
+@functools.cache
+def _with_few_optimisers(usual: bytes) -> tf.compat.v1.ConfigProto:
+    config = tf.compat.v1.ConfigProto.FromString(usual)
+    rewriting = config.graph_options.rewrite_options
+    rewriting.optimizers[:] = _OPTIMISERS
+    rewriting.meta_optimizer_iterations = rewriting.ONE
+    rewriting.disable_tfg_optimizer = True
+    return config
