@@ -44,7 +44,7 @@ def export_bare_model(
         with plain_disk_errors(base):
             write_graph(folder, {"serving_default": graph.signature}, {})
             # The server fails a batch whose requests differ in width, as rows of ids do.
-            write_server_files(folder, warmup, joins_requests=graph.preprocess is not None)
+            write_server_files(folder, warmup)
         write_manifest(
             folder,
             {},

@@ -1,34 +1,58 @@
-# The stock image on a folder of numbered versions, where it picks up each new one:
+# The stock image on a folder of numbered versions, where it picks up each new one, and the front
+# door that gives it the APIs of DeepL and LibreTranslate:
 #   EXPORT_BASE=/absolute/path/to/BASE docker compose --file export/compose.yaml up
+# For TensorFlow Serving alone, end the command with `up serving`.
+# Neither service asks for a key, so only this machine reaches them until you say otherwise.
 name: translator
 
 services:
   serving:
     image: tensorflow/serving:2.20.0
     platform: linux/amd64  # The only build, and it needs AVX. For Apple Silicon, see docs/serving.md.
+    # docs/serving.md gives the reason for each flag, and for leaving batching off.
     command:
-      - --enable_batching
-      - --enable_per_model_batching_parameters
-      - --batching_parameters_file=/etc/threads.pbtxt
-    configs:
-      - source: threads
-        target: /etc/threads.pbtxt
+      - --rest_api_timeout_in_ms=600000
+      - --rest_api_num_threads=33
+      - --grpc_max_threads=33
     environment:
       MODEL_NAME: translator
-      TF_ENABLE_ONEDNN_OPTS: "1"  # For a small model, see Tuning in docs/performance.md.
+      TF_ENABLE_ONEDNN_OPTS: "1"
     volumes:
-      - type: bind
+      - &versions
+        type: bind
         source: ${EXPORT_BASE:?Set EXPORT_BASE to the absolute path of the folder of versions}
         target: /models/translator
         read_only: true
-    # The server has no authentication, so only this machine reaches it until you say otherwise.
     ports:
       - "127.0.0.1:8500:8500"
       - "127.0.0.1:8501:8501"
     init: true
     restart: unless-stopped
 
-configs:
-  # How many batches run at once, each with memory of its own. The default is one for each core.
-  threads:
-    content: "num_batch_threads { value: 2 }"  # Needs Docker Compose 2.23.1 or newer.
+  front-door:
+    build:
+      context: ..
+      dockerfile: export/front_door.Dockerfile
+    command:
+      - /models/translator
+      - --tf-serving
+      - serving:8500
+      - --host
+      - 0.0.0.0
+      - --open
+      - --allow-host
+      - front-door
+      - --data
+      - /data
+    volumes:
+      - *versions
+      - glossaries:/data
+    ports:
+      - "127.0.0.1:5000:5000"
+    depends_on: [serving]
+    init: true
+    stop_grace_period: 2m  # It finishes the requests that it has accepted.
+    restart: unless-stopped
+
+volumes:
+  glossaries:

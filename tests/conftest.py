@@ -25,6 +25,14 @@ if ON_TENSORFLOW:
     )
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("server"):
+        from tests import model_server
+
+        if not model_server.program():
+            pytest.skip("Needs tensorflow_model_server on the PATH, or TENSORFLOW_MODEL_SERVER.")
+
+
 @pytest.fixture(autouse=True, scope="module")
 def _tensorflow_seeded():
     keras.utils.set_random_seed(0)

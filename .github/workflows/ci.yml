@@ -37,4 +37,4 @@ jobs:
       - name: Test over REST and gRPC, with loopback as the only network
         run: >
           sudo unshare --net env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH"
-          sh -c 'ip link set lo up && python -m pytest tests/export/test_model_server.py'
+          sh -c 'ip link set lo up && python -m pytest -m server'

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-# As docs/serving.md promises them.
+# As docs/signatures.md promises them.
 NO_SCORE = -1e9
 SIGNATURE_INPUTS = {
     "serving_default": ("text",),

@@ -1,7 +1,6 @@
 """The export of a `Transformer` without a tokenizer of ours, in a session as the server has it."""
 
 import json
-import re
 import subprocess
 
 import keras
@@ -147,8 +146,8 @@ def test_our_part_asserts_nothing_and_needs_no_tensorflow_text(model, of_ids, of
     assert sum(np.prod(shape) for _, shape in stored if shape) < 1.5 * model.count_params()
 
 
-@pytest.mark.parametrize(("name", "rows_at_once"), [("of_ids", 1), ("of_text", 128)])
-def test_the_files_for_the_server_are_true(request, name, rows_at_once):
+@pytest.mark.parametrize("name", ["of_ids", "of_text"])
+def test_the_files_for_the_server_are_true(request, name):
     version = request.getfixturevalue(name)
     [(signature, inputs)] = warmup_requests(version)
     with session_of(version) as run:
@@ -156,12 +155,6 @@ def test_the_files_for_the_server_are_true(request, name, rows_at_once):
     assert ((scores > -1e9) & (scores < 0)).all()
     sample = json.loads((version / storage.MANIFEST).read_bytes())["sample"]
     assert sample["response"]["predictions"][0]["score"] == pytest.approx(scores[0], abs=1e-3)
-
-    # Requests of ids differ in width, and the server cannot join those.
-    batching = (version / "batching_params.pbtxt").read_text()
-    values = {key: int(n) for key, n in re.findall(r"(\w+) \{ value: (\d+) \}", batching)}
-    assert values["max_execution_batch_size"] == rows_at_once
-    assert values["max_batch_size"] <= rows_at_once * values["max_enqueued_batches"]
 
 
 def test_translator_load_says_what_it_is(of_text):

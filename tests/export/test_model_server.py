@@ -1,132 +1,50 @@
-"""The export on a real `tensorflow_model_server`, with batching on, called over loopback.
-
-The server has no flag for the address that it listens on. To keep it off the machine's other
-interfaces, run this in a network namespace, as the workflow does.
-"""
+"""The export on a real `tensorflow_model_server`, started with the flags that we ship."""
 
 import concurrent.futures
-import contextlib
-import http.client
+import itertools
 import json
+import re
+import shlex
 import shutil
-import socket
 import subprocess
-import time
+import threading
 from pathlib import Path
-from typing import NamedTuple
 
 import grpc
 import pytest
-import tensorflow as tf
-from tensorflow_serving.apis.predict_pb2 import PredictRequest
-from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from keras_transformer.export import export_saved_model
-from tests.export.answers import answer, assert_same_answer, mixed_requests
+from tests.export.answers import SIGNATURE_INPUTS, answer, assert_same_answer, mixed_requests
+from tests.model_server import HOST, ModelServer, serving
 
-pytestmark = pytest.mark.skipif(
-    not shutil.which("tensorflow_model_server"), reason="tensorflow_model_server is not on PATH"
-)
+pytestmark = pytest.mark.server
 
-HOST = "127.0.0.1"
-PATIENCE = 120  # Seconds.
-
-
-class Server(NamedTuple):
-    process: subprocess.Popen
-    base: Path
-    grpc_port: int
-    rest_port: int
-
-    def rest(self, path, body=None):
-        connection = http.client.HTTPConnection(HOST, self.rest_port, timeout=PATIENCE)
-        with contextlib.closing(connection):
-            method, content = ("POST", json.dumps(body)) if body else ("GET", None)
-            connection.request(method, f"/v1/models/translator{path}", content)
-            response = connection.getresponse()
-            return response.status, json.load(response)
-
-    def predict_by_rest(self, signature, inputs):
-        status, body = self.rest(":predict", {"signature_name": signature, "inputs": inputs})
-        assert status == 200, body
-        return body["outputs"]
-
-    def predict_by_grpc(self, signature, inputs):
-        request = PredictRequest(model_spec={"name": "translator", "signature_name": signature})
-        for name, rows in inputs.items():
-            request.inputs[name].CopyFrom(tf.make_tensor_proto(rows, tf.string))
-        no_proxy = [("grpc.enable_http_proxy", 0)]
-        with grpc.insecure_channel(f"{HOST}:{self.grpc_port}", no_proxy) as channel:
-            response = PredictionServiceStub(channel).Predict(request, timeout=PATIENCE)
-        return {name: tf.make_ndarray(rows) for name, rows in response.outputs.items()}
-
-    def wait_for(self, version):
-        deadline = time.monotonic() + PATIENCE
-        while self.process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(ConnectionError):
-                status, body = self.rest(f"/versions/{version}")
-                if status == 200 and body["model_version_status"][0]["state"] == "AVAILABLE":
-                    return
-            time.sleep(0.2)
-        pytest.fail(f"The server did not load version {version}. Its log is in the output.")
+ROOT = Path(__file__).parents[2]
+PROTOCOLS = [ModelServer.by_rest_rows, ModelServer.by_rest_columns, ModelServer.by_grpc]
+ONE_SENTENCE = ("serving_default", {"text": ["The dog sees the cat."]})
+NOT_HANGING = 60  # Seconds.
 
 
 @pytest.fixture(scope="module")
-def server(exported, tmp_path_factory):
-    base = tmp_path_factory.mktemp("served")
-    shutil.copytree(exported, base / "1")
-    with socket.create_server((HOST, 0)) as first, socket.create_server((HOST, 0)) as second:
-        ports = first.getsockname()[1], second.getsockname()[1]
-    threads = tmp_path_factory.mktemp("settings") / "threads.pbtxt"
-    threads.write_text("num_batch_threads { value: 2 }")
-    command = [
-        "tensorflow_model_server",
-        f"--port={ports[0]}",
-        f"--rest_api_port={ports[1]}",
-        "--model_name=translator",
-        f"--model_base_path={base}",
-        "--enable_batching",
-        "--enable_per_model_batching_parameters",
-        f"--batching_parameters_file={threads}",
-        "--max_num_load_retries=0",
-    ]
-    with subprocess.Popen(command) as process:
-        try:
-            running = Server(process, base, *ports)
-            running.wait_for(1)
-            yield running
-        finally:
-            process.kill()
+def server(exported):
+    with serving(exported.parent) as running:
+        yield running
 
 
-@pytest.mark.parametrize("predict", [Server.predict_by_rest, Server.predict_by_grpc])
-def test_concurrent_requests_get_the_translators_answers(server, predict, translator, pairs):
-    whole = mixed_requests(pairs)
-    single_rows = [
-        (signature, {name: rows[i : i + 1] for name, rows in inputs.items()})
-        for signature, inputs in whole
-        for i in range(len(inputs["text"]))
-    ]
-    split_by_the_batcher = [("nbest", {"text": [english for english, _ in pairs[:300]]})]
-    requests = whole + single_rows + split_by_the_batcher
-
-    with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        answers = list(pool.map(lambda request: predict(server, *request), requests))
-
-    for request, outputs in zip(requests, answers, strict=True):
-        assert_same_answer(outputs, answer(translator, *request))
-
-
-def test_broken_utf8_is_answered(server, translator):
-    request = ("serving_default", {"text": [b"\xff\xc3 dog\x80"]})
-    assert_same_answer(server.predict_by_grpc(*request), answer(translator, *request))
-
-
-def test_inputs_of_unequal_length_are_turned_away(server):
-    inputs = {"text": ["A dog.", "A cat."], "prefix": ["Ein"]}
-    status, body = server.rest(":predict", {"signature_name": "complete", "inputs": inputs})
-    assert status == 400
-    assert "equal 0th-dimension size" in body["error"]
+@pytest.mark.parametrize("page", ["README.md", "docs/serving.md", "docs/signatures.md"])
+def test_the_documented_curl_commands_are_answered(server, page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    commands = re.findall(r"^curl \S*localhost:8501\S*(?: -d '[^']*')?", text, re.MULTILINE)
+    assert commands
+    for command in commands:
+        words = shlex.split(command.replace("localhost:8501", f"{HOST}:{server.rest_port}"))
+        printed = subprocess.check_output([*words, "--fail", "--silent", "--noproxy", "*"])
+        body = json.loads(printed)
+        if "-d" in words:
+            (row,) = body["predictions"]
+            assert row["translation"]
+        else:
+            assert body.keys() & {"model_version_status", "metadata"}
 
 
 def test_the_manifests_sample_is_answered_as_recorded(server, exported):
@@ -136,11 +54,108 @@ def test_the_manifests_sample_is_answered_as_recorded(server, exported):
     assert body["predictions"] == [pytest.approx(sample["response"]["predictions"][0], abs=1e-3)]
 
 
-def test_a_new_version_is_picked_up(server, translator):
-    version = export_saved_model(translator, server.base).name
-    server.wait_for(version)
-    status, body = server.rest(f"/versions/{version}:predict", {"instances": ["A dog runs."]})
-    assert status == 200
-    assert [row["translation"] for row in body["predictions"]] == translator.translate(
-        ["A dog runs."]
-    )
+@pytest.mark.parametrize("signature", SIGNATURE_INPUTS)
+def test_each_signature_gives_the_translators_answer(server, signature, translator, pairs):
+    inputs = dict(mixed_requests(pairs))[signature]
+    expected = answer(translator, signature, inputs)
+    for predict in PROTOCOLS:
+        assert_same_answer(predict(server, signature, inputs), expected)
+
+
+def test_broken_utf8_is_answered(server, translator):
+    request = ("serving_default", {"text": [b"\xff\xc3 dog\x80"]})
+    assert_same_answer(server.by_grpc(*request), answer(translator, *request))
+
+
+@pytest.mark.parametrize("predict", PROTOCOLS)
+def test_sixteen_clients_at_once_each_get_their_own_answer(server, predict, pairs):
+    requests = [
+        (signature, {name: rows[i : i + 1] for name, rows in inputs.items()})
+        for signature, inputs in mixed_requests(pairs)
+        for i in range(len(inputs["text"]))
+    ]
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        answers = list(pool.map(lambda request: predict(server, *request), requests))
+    for request, outputs in zip(requests, answers, strict=True):
+        assert_same_answer(outputs, predict(server, *request))
+
+
+@pytest.mark.parametrize("predict", [ModelServer.by_rest_columns, ModelServer.by_grpc])
+@pytest.mark.parametrize(("signature", "names"), SIGNATURE_INPUTS.items())
+def test_an_empty_request_gets_an_empty_answer(server, predict, signature, names):
+    outputs = predict(server, signature, {name: [] for name in names}, NOT_HANGING)
+    assert outputs["status"] == []
+
+
+def test_an_empty_request_is_also_answered_under_the_flags_of_per_model_batching(exported):
+    flags = ["--enable_batching", "--enable_per_model_batching_parameters"]
+    with serving(exported.parent, [*flags, "--enable_model_warmup=false"]) as server:
+        assert server.by_rest_columns("serving_default", {"text": []}, NOT_HANGING)["status"] == []
+
+
+@pytest.mark.parametrize("predict", [ModelServer.by_rest_columns, ModelServer.by_grpc])
+def test_short_requests_overtake_one_of_a_thousand_rows(server, predict, pairs):
+    paragraphs = [" ".join(text for text, _ in pairs[i : i + 3]) for i in range(1000)]
+    usual, overtaken = predict(server, *ONE_SENTENCE), 0
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        large = pool.submit(predict, server, "serving_default", {"text": paragraphs})
+        while not large.done():
+            assert_same_answer(predict(server, *ONE_SENTENCE), usual)
+            overtaken += 1
+    assert len(large.result()["translation"]) == 1000
+    # In a queue, only the first could slip in before the large one, and the second would wait.
+    assert overtaken > 10
+
+
+def test_a_request_of_the_wrong_shape_fails_no_other(server):
+    unequal = {"signature_name": "complete", "inputs": {"text": ["A", "B"], "prefix": ["Ein"]}}
+    nested = {"inputs": {"text": [["A dog.", "A cat."]]}}
+    good = {"instances": ["A dog."]}
+    with concurrent.futures.ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(server.rest, [":predict"] * 60, [unequal, nested, good] * 20))
+    assert all(status == 400 for status, _ in replies[::3])
+    assert "same number of rows" in replies[0][1]["error"]
+    assert all(status == 200 for status, _ in replies[2::3])
+
+
+def test_work_stops_at_the_clients_deadline(server, pairs):
+    endless = {"text": [" ".join(text for text, _ in pairs[:100])] * 1000}
+    with pytest.raises(grpc.RpcError) as error:
+        server.by_grpc("serving_default", endless, timeout=0.5)
+    assert error.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+    assert server.by_grpc(*ONE_SENTENCE, NOT_HANGING)["translation"]
+
+
+def test_no_request_fails_in_a_roll_out_a_broken_one_and_a_roll_back(
+    exported, translator, tmp_path
+):
+    shutil.copytree(exported, tmp_path / "1")
+    seen, done = [], threading.Event()
+
+    def publish_again(version, without=()):
+        shutil.copytree(exported, tmp_path / ".incoming", ignore=shutil.ignore_patterns(*without))
+        (tmp_path / ".incoming").rename(tmp_path / str(version))
+
+    def keep_asking(server, predict):
+        """The versions differ in the width of `nbest`."""
+        widths = []
+        while not done.wait(0.05):
+            widths.append(len(predict(server, "nbest", ONE_SENTENCE[1])["translations"][0]))
+        seen.append([width for width, _ in itertools.groupby(widths)])
+
+    with serving(tmp_path) as server, concurrent.futures.ThreadPoolExecutor() as pool:
+        clients = [pool.submit(keep_asking, server, predict) for predict in PROTOCOLS]
+        try:
+            export_saved_model(translator, tmp_path, n_best=2)
+            server.wait_for(1, "END")
+            publish_again(3, without=["variables.data*"])
+            assert server.wait_for(3, "END")["status"]["error_code"] != "OK"
+            publish_again(4)
+            server.wait_for(2, "END")
+            done.wait(1)
+        finally:
+            done.set()
+        for client in clients:
+            client.result()
+
+    assert seen == [[4, 2, 4]] * len(PROTOCOLS)

@@ -1,12 +1,10 @@
 import json
-import re
 from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-import yaml
 
 import keras_transformer as kt
 from keras_transformer.export import export_saved_model, saved_model, writing
@@ -78,16 +76,6 @@ def test_every_signature_has_a_warmup_record(exported):
     }
 
 
-def test_batching_parameters_obey_the_servers_rules(exported):
-    text = re.sub("#.*", "", (exported / "batching_params.pbtxt").read_text())
-    field = r"(\w+) \{ value: (\w+) \}"
-    assert not re.sub(field, "", text).strip()
-    values = {name: json.loads(value) for name, value in re.findall(field, text)}
-    assert values["enable_large_batch_splitting"]
-    part = values["max_execution_batch_size"]
-    assert part <= values["max_batch_size"] <= part * values["max_enqueued_batches"]
-
-
 def test_the_manifest_records_settings_versions_and_a_true_sample(exported, translator):
     manifest = json.loads((exported / "assets.extra/manifest.json").read_bytes())
     assert manifest["format_version"] == 2
@@ -97,27 +85,6 @@ def test_the_manifest_records_settings_versions_and_a_true_sample(exported, tran
     assert manifest["sample"]["response"]["predictions"] == [
         {"translation": live.text, "score": pytest.approx(live.score, abs=1e-3), "status": "ok"}
     ]
-
-
-def test_the_image_the_compose_file_and_the_docs_pin_one_server():
-    dockerfile = (ROOT / "export/Dockerfile").read_text()
-    service = yaml.safe_load((ROOT / "export/compose.yaml").read_text())["services"]["serving"]
-    assert re.fullmatch(r"tensorflow/serving:\d+\.\d+\.\d+", service["image"])
-    assert f"FROM --platform={service['platform']} {service['image']}\n" in dockerfile
-    assert f"CMD {json.dumps(service['command'])}\n" in dockerfile
-    docs = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"tensorflow/serving:[\d.]*\d", docs)) == {service["image"]}
-
-
-def test_the_image_and_the_compose_file_limit_the_batches_that_run_at_once():
-    compose = yaml.safe_load((ROOT / "export/compose.yaml").read_text())
-    service = compose["services"]["serving"]
-    (mounted,) = service["configs"]
-    assert f"--batching_parameters_file={mounted['target']}" in service["command"]
-    content = compose["configs"][mounted["source"]]["content"]
-    assert content == "num_batch_threads { value: 2 }"
-    assert f"'{content}' > {mounted['target']}\n" in (ROOT / "export/Dockerfile").read_text()
-    assert f"'{content}'" in (ROOT / "docs/serving.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
