@@ -28,6 +28,7 @@ TEXTS = ["A dog runs.", "Two men sit. A child sings.", "It rains.", "1", "2"]
 def session_of(folder: Path) -> Iterator[Callable[..., Outputs]]:
     """Yields `run(signature, **inputs)`, which works on the CPU."""
     config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
+    config.graph_options.rewrite_options.disable_meta_optimizer = True  # As the export asks.
     session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
 
     def run(signature: str, **inputs: Any) -> Outputs:

@@ -10,9 +10,15 @@ from typing import Any
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from keras_transformer.common.files import write_bytes
 from keras_transformer.translator import SIGNATURE_INPUTS
 
 WARMUP = Path("assets.extra", "tf_serving_warmup_requests")
+CONFIG = Path("assets.extra", "saved_model_config.pb")
+
+# The server's `SavedModelConfig`, which its Python package lacks, in protobuf's wire format:
+# session_overrides (field 1) { disable_meta_optimizer (field 3): true }
+_WITHOUT_GRAPPLER = b"\x0a\x02\x18\x01"
 
 # The server prepares each signature on its first request. These only have to reach the search.
 _WARMUP_INPUTS = {
@@ -33,6 +39,7 @@ _WARMUP_REQUESTS = {
 def write_server_files(folder: Path, warmup: dict[str, Any] = _WARMUP_REQUESTS) -> None:
     """`warmup` holds the inputs of a request for each signature."""
     (folder / WARMUP).parent.mkdir(exist_ok=True)
+    write_bytes(folder / CONFIG, _WITHOUT_GRAPPLER)
     with tf.io.TFRecordWriter(str(folder / WARMUP)) as records:
         for signature, inputs in warmup.items():
             log = PredictionLog()

@@ -1,51 +1,124 @@
-"""Takes out of a SavedModel the nodes that only lengthen its start.
+"""Makes a SavedModel quick to start: shrinks its graph once, and spares it most of Grappler.
 
-Tracing leaves a constant for each index and axis, and results that nothing reads. A server would
-remove them too, but at each signature's first call, and only after it has loaded them all.
+Grappler, TensorFlow's optimiser, would work through the whole graph several times at each
+signature's first request. What a session's options say of it does not reach a function, so each
+call gets options of its own.
 """
 
+import collections
+import functools
+import graphlib
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import tensorflow as tf
+from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
+from keras_transformer.engine import with_few_optimisers
+from keras_transformer.export.rewriting import CALLS, rewrite
 
-def slim(folder: Path) -> None:
+_USUAL_OPTIONS = tf.compat.v1.ConfigProto(allow_soft_placement=True).SerializeToString()
+
+# TensorFlow counts these as stateful, but they change nothing.
+_READS = {
+    "LookupTableFindV2",
+    "ReadVariableOp",
+    "ResourceGather",
+    "SentencepieceTokenizeOp",
+    "SentencepieceTokenizeWithOffsetsOp",
+}
+
+_Library = Mapping[str, FunctionDef]
+
+
+def slim(folder: Path, entries: Collection[str]) -> None:
+    """`entries` names the functions that do the signatures' work."""
     file = folder / tf.saved_model.SAVED_MODEL_FILENAME_PB
     model = SavedModel.FromString(file.read_bytes())
-    graph = model.meta_graphs[0]
-    # What a custom gradient reads, as SiLU's does. `tf.saved_model.load` looks these up by name.
-    captured = [saved.captured_tensor for saved in graph.object_graph_def.nodes]
-    for function in graph.graph_def.library.function:
-        wanted = [c.name for c in captured if c.concrete_function == function.signature.name]
-        _share_constants(function)
-        _drop_unread_nodes(function, wanted)
+    (saved,) = model.meta_graphs
+    graph, functions = saved.graph_def, saved.graph_def.library.function
+    library = {function.signature.name: function for function in functions}
+    for name in entries:
+        library[name].attr["_noinline"].b = True  # Or `tf.saved_model.load` would optimise it.
+
+    outputs = [output.name for s in saved.signature_def.values() for output in s.outputs.values()]
+    answering = {name.partition(":")[0] for name in outputs}
+    signatures = _called_by(node for node in graph.node if node.name in answering)
+    _shrink(_reachable([*signatures, *entries], library))
+
+    roots = [*saved.object_graph_def.concrete_functions, *_called_by(graph.node)]
+    used = _reachable(roots, library)
+    for place in reversed(range(len(functions))):
+        if functions[place].signature.name not in used:
+            del functions[place]
+    _spare_grappler(graph.node, used)
     file.write_bytes(model.SerializeToString(deterministic=True))
     (folder / "fingerprint.pb").unlink()  # It is optional, and would be of the old file.
 
 
-def _share_constants(function: Any) -> None:
-    first: dict[bytes, str] = {}
-    shared = {
-        node.name: first.setdefault(node.attr["value"].SerializeToString(), node.name)
-        for node in function.node_def
-        if node.op == "Const" and not node.input and not node.device
-    }
-    for node in function.node_def:
-        for place, (name, colon, output) in enumerate([i.partition(":") for i in node.input]):
-            node.input[place] = shared.get(name, name) + colon + output
+def _shrink(library: _Library) -> None:
+    """A function is inlined unless that repeats many nodes, since Python pays to load each."""
+    nodes = _nodes_of(library)
+    stateful = set(filter(_is_stateful, {node.op for node in nodes}))
+    # The order of reads matters only if something writes, as a user's `preprocess` might.
+    effects = stateful if stateful - _READS - {"Assert"} else stateful - _READS
+
+    def has_effect(node: NodeDef) -> bool:
+        return not effects.isdisjoint([node.op, *_called_by([node])])
+
+    callers, inlined = collections.Counter(_called_by(nodes)), {}
+    for name, function in library.items():
+        rewrite(function, inlined, has_effect)
+        if any(map(has_effect, function.node_def)):
+            effects.add(name)
+        is_small = len(function.node_def) <= len(function.signature.input_arg)
+        if "_noinline" not in function.attr and (callers[name] == 1 or is_small):
+            inlined[name] = function
 
 
-def _drop_unread_nodes(function: Any, wanted: list[str]) -> None:
-    """All that has an effect is among the function's control outputs, or leads to one."""
-    nodes = {node.name: node for node in function.node_def}
-    waiting, read = [*wanted, *function.ret.values(), *function.control_ret.values()], set()
+def _spare_grappler(outermost: Iterable[NodeDef], library: _Library) -> None:
+    options = with_few_optimisers(_USUAL_OPTIONS).SerializeToString()
+    for function in library.values():
+        function.attr["_tf_data_function"].b = True  # Grappler leaves these to their caller.
+    for node in [*outermost, *_nodes_of(library)]:
+        if node.op in CALLS:
+            node.attr["config_proto"].s = options
+            # Inlined as it is prepared. A call that stays has all beneath it read several times.
+            if "_noinline" not in library[node.attr["f"].func.name].attr:
+                node.attr["_lower_as_multi_device_function"].b = True
+
+
+def _nodes_of(library: _Library) -> list[NodeDef]:
+    return [node for function in library.values() for node in function.node_def]
+
+
+def _reachable(roots: Iterable[str], library: _Library) -> _Library:
+    """Those functions and all that they call, each before its callers."""
+    calls: dict[str, list[str]] = {}
+    waiting = list(roots)
     while waiting:
-        name = waiting.pop().lstrip("^").partition(":")[0]
-        if name in nodes and name not in read:
-            read.add(name)
-            waiting += nodes[name].input
-    for place in reversed(range(len(function.node_def))):
-        if function.node_def[place].name not in read:
-            del function.node_def[place]
+        if (name := waiting.pop()) not in calls:
+            calls[name] = _called_by(library[name].node_def)
+            waiting += calls[name]
+    return {name: library[name] for name in graphlib.TopologicalSorter(calls).static_order()}
+
+
+def _called_by(nodes: Iterable[NodeDef]) -> list[str]:
+    return [
+        function.name
+        for node in nodes
+        for name in _function_attributes(node.op)
+        for function in (node.attr[name].list.func or [node.attr[name].func])
+    ]
+
+
+@functools.cache
+def _function_attributes(op: str) -> list[str]:
+    return [a.name for a in tf.Graph().op_def_for_type(op).attr if "func" in a.type]
+
+
+def _is_stateful(op: str) -> bool:
+    """In itself, and not for what it calls."""
+    return tf.Graph().op_def_for_type(op).is_stateful and not _function_attributes(op)

@@ -37,7 +37,7 @@ def plain_disk_errors(base: Path) -> Iterator[None]:
 
 
 def write_graph(folder: Path, signatures: dict[str, Any], functions: dict[str, Any]) -> None:
-    """The server sees only the `signatures`. The other `functions` are for `Translator.load`."""
+    """The server sees only the `signatures`. `Translator.load` takes the `functions` they call."""
     # The root tracks TensorFlow's variables, not Keras': so each is stored once, and under a name
     # that the server's session finds.
     root = tf.Module()
@@ -45,8 +45,9 @@ def write_graph(folder: Path, signatures: dict[str, Any], functions: dict[str, A
     root.resources = list({id(resource): resource for resource in used}.values())
     for name, function in functions.items():
         setattr(root, name, function)
-    tf.saved_model.save(root, str(folder), signatures=signatures)
-    slim(folder)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(root, str(folder), signatures=signatures, options=options)
+    slim(folder, [function.name.decode() for function in (functions or signatures).values()])
 
 
 def write_manifest(folder: Path, more_versions: dict[str, str], **content: Any) -> None:

@@ -5,5 +5,5 @@ from keras_transformer.engine.batching import Batching, emptied, padded, row_len
 from keras_transformer.engine.choosing import network_of
 from keras_transformer.engine.generation import Generator
 from keras_transformer.engine.shortlist import Shortlist
-from keras_transformer.engine.starting import quick_start
+from keras_transformer.engine.starting import quick_start, with_few_optimisers
 from keras_transformer.engine.tracing import Traces, traced_once

@@ -21,7 +21,7 @@ def quick_start() -> Iterator[None]:
     runtime = context.context()
     usual = runtime.function_call_options
     runtime.function_call_options = context.FunctionCallOptions(
-        usual.executor_type, _with_few_optimisers(usual.config_proto_serialized)
+        usual.executor_type, with_few_optimisers(usual.config_proto_serialized)
     )
     try:
         yield
@@ -30,7 +30,8 @@ def quick_start() -> Iterator[None]:
 
 
 @functools.cache
-def _with_few_optimisers(usual: bytes) -> tf.compat.v1.ConfigProto:
+def with_few_optimisers(usual: bytes) -> tf.compat.v1.ConfigProto:
+    """Those serialized options, changed so."""
     config = tf.compat.v1.ConfigProto.FromString(usual)
     rewriting = config.graph_options.rewrite_options
     rewriting.optimizers[:] = _OPTIMISERS

@@ -52,7 +52,7 @@ def test_signatures_have_the_promised_names_types_and_shapes(exported):
 
 
 def test_nothing_asserts_but_checks_of_shape(exported):
-    names = [node.name for node in nodes(exported) if node.op == "Assert"]
+    names = [node.name.partition(".")[0] for node in nodes(exported) if node.op == "Assert"]
     # TensorFlow's own compares logits with labels, and ours the rows of two inputs and of five.
     assert [name for name in names if "CrossEntropyWithLogits" not in name] == ["Assert"] * 2
 
