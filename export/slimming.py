@@ -68,7 +68,8 @@ def _shrink(library: _Library) -> None:
     def has_effect(node: NodeDef) -> bool:
         return not effects.isdisjoint([node.op, *_called_by([node])])
 
-    callers, inlined = collections.Counter(_called_by(nodes)), {}
+    callers = collections.Counter(_called_by(nodes))
+    inlined: dict[str, FunctionDef] = {}
     for name, function in library.items():
         rewrite(function, inlined, has_effect)
         if any(map(has_effect, function.node_def)):
