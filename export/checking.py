@@ -52,12 +52,13 @@ def check_export(folder: Path, translator: Translator, graph: TranslationGraph) 
     `graph` is the one that was saved, on a float32 copy of the translator's model. The two
     signatures that are run hold every weight, the tokenizer and the search.
     """
+    name, inputs = _sample_request(graph)
     with session_of(folder) as run:
-        translated = run("serving_default", text=TEXTS)
+        translated = run(name, **inputs)
         scored = run("score", text=TEXTS, translation=TEXTS)
 
     is_rounded = bool(translator.settings.quantize)
-    live = graph.signatures["serving_default"](tf.constant(TEXTS))
+    live = graph.signatures[name](**{key: tf.constant(rows) for key, rows in inputs.items()})
     check_same(translated, live, _ROUNDING if is_rounded else _NOISE)
 
     admitted = scored["status"] == b"ok"
@@ -66,7 +67,23 @@ def check_export(folder: Path, translator: Translator, graph: TranslationGraph) 
         _score_as_own_translation(translator, text) for text in np.array(TEXTS)[admitted].tolist()
     ]
     check_scores(scores, live_scores, _ROUNDING if is_rounded else noise_of(translator.model))
-    return rest_sample(TEXTS, translated)
+    if name == "serving_default":
+        return rest_sample(TEXTS, translated)
+    sample = rest_sample([{key: rows[0] for key, rows in inputs.items()}], translated)
+    return sample | {"request": {"signature_name": name, **sample["request"]}}
+
+
+def _sample_request(graph: TranslationGraph) -> tuple[str, dict[str, list[str]]]:
+    """A signature and its inputs. A model with no pair of its own must be told one."""
+    repertoire = graph.search.profile.repertoire
+    if repertoire.closest(None, None):
+        return "serving_default", {"text": TEXTS}
+    source, target = next((p for p in repertoire.pairs if p[0] == "en"), repertoire.pairs[0])
+    asked = {"source_lang": source or "", "target_lang": target or "", "glossary": "", "format": ""}
+    return "translate", {
+        "text": TEXTS,
+        **{key: [value] * len(TEXTS) for key, value in asked.items()},
+    }
 
 
 def check_same(served: Outputs, live: dict[str, tf.Tensor], tolerance: float = _NOISE) -> None:
@@ -97,18 +114,20 @@ def rest_sample(rows: list[Any], served: Outputs) -> dict[str, Any]:
 
 
 def _score_as_own_translation(translator: Translator, text: str) -> float:
-    tokenizer = translator.tokenizer
-    prefix = tokenizer.source.encode_prefix(translator.settings.source_prefix)
-    source = [*prefix, *tokenizer.encode(text), tokenizer.source.end_id]
-    target = [tokenizer.start_id, *tokenizer.encode(text, side="target"), tokenizer.end_id]
-    return live_score(translator.model, source, target, translator.settings.length_penalty)
+    tokenizer, settings = translator.tokenizer, translator.settings
+    first = tokenizer.target.encode_prefix(settings.first_token)
+    target = [tokenizer.start_id, *first, *tokenizer.encode(text, side="target"), tokenizer.end_id]
+    [source] = translator.source_ids([text])
+    return live_score(translator.model, source, target, settings.length_penalty, 1 + len(first))
 
 
-def live_score(model: Transformer, source: Any, target: Any, length_penalty: float) -> float:
-    """By the user's own model and by no graph. `target` runs from the start token to the end."""
-    source, target = tf.constant([source], tf.int32), tf.constant([target], tf.int32)
+def live_score(
+    model: Transformer, source: Any, target: Any, length_penalty: float, given: int = 1
+) -> float:
+    """By the user's own model and by no graph. `target` opens with so many `given` ids."""
+    source, target = tf.constant([list(source)], tf.int32), tf.constant([target], tf.int32)
     logits = model({"source": source, "target": target[:, :-1]}, training=False)
-    return float(score_labels(logits, target[:, 1:], length_penalty)[0])
+    return float(score_labels(logits[:, given - 1 :], target[:, given:], length_penalty)[0])
 
 
 def _difference(exported: np.ndarray, live: np.ndarray) -> str:

@@ -18,6 +18,14 @@ LengthPenalty = Annotated[
         min=0, metavar="ALPHA", help="Higher favours longer output.", show_default="the model's"
     ),
 ]
+SourceLang = Annotated[
+    str | None,
+    typer.Option(metavar="LANG", help="Translate from this language.", show_default="the model's"),
+]
+TargetLang = Annotated[
+    str | None,
+    typer.Option(metavar="LANG", help="Translate into this language.", show_default="the model's"),
+]
 Quantize = Annotated[
     Literal["int8"] | None, typer.Option(help="Round the weights, for speed on a CPU.")
 ]

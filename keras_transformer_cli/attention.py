@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_transformer_cli.arguments import SourceLang, TargetLang
+
 _FORMATS = (".png", ".svg", ".pdf")
 
 
@@ -12,6 +14,8 @@ def attention(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder.")],
     text: Annotated[str, typer.Argument(help="The sentence to translate.")],
     out: Annotated[Path, typer.Option(help="The picture to write: .png, .svg or .pdf.")],
+    source_lang: SourceLang = None,
+    target_lang: TargetLang = None,
     kind: Annotated[
         Literal["cross", "encoder", "decoder"],
         typer.Option(help="Attention over the source, or either stack's self-attention."),
@@ -32,7 +36,8 @@ def attention(
         raise InputError(f"--out must be a file, and {out} is a folder.")
     require_matplotlib()
 
-    weights = Translator.load(model).attention(text, translation=translation)
+    translator = Translator.load(model).with_languages(source_lang, target_lang)
+    weights = translator.attention(text, translation=translation)
     figure = weights.plot(kind=kind, layer=layer)
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as partial:

@@ -18,6 +18,7 @@ from keras_transformer_cli.opening import open_glossary, open_translator
 from keras_transformer_cli.tuning import tune_for_decoding
 
 if TYPE_CHECKING:
+    from keras_transformer.common.languages import Languages
     from keras_transformer.corpus import Corpus
     from keras_transformer.evaluation import Evaluation
 
@@ -58,7 +59,6 @@ def evaluate(
     from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
     from keras_transformer.evaluation import Evaluator
-    from keras_transformer.translator import storage
 
     settings = given(
         beam_size=beam_size,
@@ -66,11 +66,7 @@ def evaluate(
         quantize=quantize,
         placeholders=placeholders,
     )
-    known = {
-        path: storage.read_description(storage.locate(path)).get("metadata") or {}
-        for path in systems
-        if not path.is_file()
-    }
+    known = {path: _languages_for(path, reading) for path in systems if not path.is_file()}
     if not known and (settings or save or glossary or markup or placeholder):
         raise InputError(
             "Only files of translations are given, so there is nothing to set or save."
@@ -80,7 +76,7 @@ def evaluate(
         for source, target, line in corpus.records():
             pairs.append((source, target))
             places.append({"file": str(corpus.files[0]), "line": line})
-    named = (metadata.get("target_lang") for metadata in known.values())
+    named = (target for _, target in known.values())
     language = reading.target_lang or next(filter(None, named), None)
     evaluator = Evaluator(pairs, target_lang=language, tokenize=tokenize)
 
@@ -92,7 +88,7 @@ def evaluate(
     if save:
         save.mkdir(parents=True, exist_ok=True)
     for path in known:
-        translator = open_translator(path, placeholder, **settings)
+        translator = open_translator(path, placeholder, **settings).with_languages(*known[path])
         results[path] = evaluator(
             translator, glossary=open_glossary(glossary, translator), markup=markup
         )
@@ -163,8 +159,10 @@ def score(
     """Print the model's score and the status of each given pair, for filtering and reranking."""
     from keras_transformer import Translator
 
+    languages = _languages_for(model, reading)
+    corpora = _corpora(reading, {model: languages})
     translator = Translator.load(model, **given(length_penalty=length_penalty))
-    corpora = _corpora(reading, {model: translator.metadata})
+    translator = translator.with_languages(*languages)
     for _ in itertools.chain(*corpora):  # Unequal files fail before anything is printed.
         pass
     pairs, statuses = itertools.chain(*corpora), LineStatuses()
@@ -175,12 +173,22 @@ def score(
     statuses.report(translator)
 
 
-def _corpora(reading: CorpusOptions, models: dict[Path, dict[str, Any]]) -> list["Corpus"]:
+def _languages_for(model: Path, reading: CorpusOptions) -> "Languages":
+    """The model's pair that is closest to the test's. If it has only one, that one."""
+    from keras_transformer.common.directions import Repertoire
+    from keras_transformer.translator import storage
+
+    described = storage.read_description(storage.locate(model))
+    repertoire = Repertoire.of(described.get("metadata") or {}, described.get("settings") or {})
+    asked = (reading.source_lang, reading.target_lang) if repertoire.pairs[1:] else (None, None)
+    return repertoire.tags_of(repertoire.choose(*asked))
+
+
+def _corpora(reading: CorpusOptions, known: dict[Path, "Languages"]) -> list["Corpus"]:
     """The models' languages choose among a file's, and nothing may contradict them."""
     from keras_transformer import InputError
-    from keras_transformer.common.languages import check_direction, languages_of
+    from keras_transformer.common.languages import check_direction
 
-    known = {path: languages_of(metadata) for path, metadata in models.items()}
     named = reading.source_lang, reading.target_lang
     if not any(name.endswith(("_lang", "_column")) for name in reading.settings()):
         named = next(filter(any, known.values()), named)

@@ -5,7 +5,15 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from keras_transformer_cli.arguments import GlossaryFile, Patterns, Placeholders, Quantize, given
+from keras_transformer_cli.arguments import (
+    GlossaryFile,
+    Patterns,
+    Placeholders,
+    Quantize,
+    SourceLang,
+    TargetLang,
+    given,
+)
 from keras_transformer_cli.opening import open_glossary, open_translator
 
 
@@ -26,6 +34,8 @@ def export(
     format: Annotated[
         Literal["savedmodel", "ctranslate2"], typer.Option(help="What is to run it.")
     ] = "savedmodel",
+    source_lang: SourceLang = None,
+    target_lang: TargetLang = None,
     quantize: Quantize = None,
     glossary: GlossaryFile = None,
     placeholders: Placeholders = None,
@@ -34,6 +44,14 @@ def export(
     length_penalty: Annotated[float | None, _setting("Higher favours longer output.")] = None,
     extra_length: Annotated[
         int | None, _setting("How many more tokens than its source an output may have.")
+    ] = None,
+    max_length: Annotated[int | None, _setting("The most tokens in an output.")] = None,
+    min_length: Annotated[int | None, _setting("The fewest tokens in an output.")] = None,
+    no_repeat_ngram_size: Annotated[
+        int | None, _setting("No run of so many tokens comes twice. 0 allows all.")
+    ] = None,
+    repetition_penalty: Annotated[
+        float | None, _setting("Above 1, repeats are less likely.")
     ] = None,
     n_best: Annotated[int | None, _setting("How many translations nbest gives.")] = None,
     max_tokens: Annotated[int | None, _setting("A longer sentence is cut into parts.")] = None,
@@ -73,6 +91,10 @@ def export(
         beam_size=beam_size,
         length_penalty=length_penalty,
         extra_length=extra_length,
+        max_length=max_length,
+        min_length=min_length,
+        no_repeat_ngram_size=no_repeat_ngram_size,
+        repetition_penalty=repetition_penalty,
         n_best=n_best,
         max_tokens=max_tokens,
         max_characters=max_characters,
@@ -90,10 +112,12 @@ def export(
                 f"{flags}: only for --format savedmodel. A CTranslate2 model holds no search "
                 "settings, splits no sentences, and keeps no terms or placeholders."
             )
-        print(exports.export_ctranslate2(Translator.load(run), out, quantize=quantize))
+        translator = Translator.load(run).with_languages(source_lang, target_lang)
+        print(exports.export_ctranslate2(translator, out, quantize=quantize))
         return
 
     translator = open_translator(run, placeholder, quantize=quantize, **settings)
+    translator = translator.with_languages(source_lang, target_lang)
     if shortlist:
         translator = translator.with_shortlist(read_lines(shortlist, encoding=encoding))
     words = list(translator.settings.abbreviations)

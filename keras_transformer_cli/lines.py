@@ -24,7 +24,6 @@ _WARNINGS = {
     "unfinished": "The length limit ended the translation of",
     "unmet": "A term, a placeholder or a tag found no place, and may stand at the end, in",
     "bad_glossary": "The glossary was not used, since too many of its terms apply, in",
-    "bad_language": "The model lacks the pair of languages of",
 }
 
 # For each line, its translation or its n best.
@@ -89,16 +88,15 @@ class LineStatuses:
 
     def report(self, translator: "Translator") -> None:
         from keras_transformer import InputError
+        from keras_transformer.translator import limits_of
 
         for status, warning in _WARNINGS.items():
             if status in self._runs:
                 logger.warning(f"{warning} {self._name(status)}.")
         if self.are_refused:
-            settings = translator.settings
             raise InputError(
-                f"Refused as too long: {self._name('too_long')}. The limit is "
-                f"{settings.max_characters:,} characters, or {settings.max_tokens} tokens where a "
-                "line cannot be split. All other lines were answered."
+                f"Refused as too long: {self._name('too_long')}. "
+                f"{limits_of(translator.settings)}. All other lines were answered."
             )
 
     def _name(self, status: str) -> str:

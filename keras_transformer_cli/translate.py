@@ -33,6 +33,8 @@ def translate(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default standard output.")
     ] = None,
+    source_lang: arguments.SourceLang = None,
+    target_lang: arguments.TargetLang = None,
     beam_size: arguments.BeamSize = None,
     length_penalty: arguments.LengthPenalty = None,
     segments: Annotated[
@@ -130,7 +132,7 @@ def translate(
         length_penalty=length_penalty,
         quantize=quantize,
         placeholders=placeholders,
-    )
+    ).with_languages(source_lang, target_lang)
     terms = open_glossary(glossary, translator)
     with sigterm_as_interrupt(), contextlib.ExitStack() as stack:
         if is_document:

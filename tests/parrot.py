@@ -4,7 +4,9 @@ import keras
 import tensorflow as tf
 
 import keras_transformer as kt
+from keras_transformer.common.directions import Direction, Repertoire
 
+ENGLISH_TO_GERMAN = Repertoire(Direction("en", "de"))
 SHAPE = {"num_layers": 1, "d_model": 8, "num_heads": 1, "d_ff": 8}
 
 

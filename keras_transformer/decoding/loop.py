@@ -123,7 +123,8 @@ def decode(
         history = history_of(live, rows)
         logits = restraints.penalised(logits, history)
         barred = restraints.barred(history, rows, progress, rules.end_id, logits.shape[-1])
-        offer = Offer(live.scores, logits, *propose(logits, rules, progress, candidates, barred))
+        proposed = propose(logits, rules.of(rows), progress, candidates, barred)
+        offer = Offer(live.scores, logits, *proposed)
         if bans is not None:
             offer = bans.applied(offer, live.ids, rows)
         best = offer.best(candidates, rules.end_id, live.states)

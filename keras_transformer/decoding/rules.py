@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
@@ -26,20 +26,26 @@ class Progress(NamedTuple):
 
 
 class Confined(NamedTuple):
-    """A token that may stand only after one of `preceding`, and before one of `following`."""
+    """A token that may stand only after certain ids, and before certain others.
+
+    Attributes:
+        preceding, following: (kinds, vocabulary), flags of those ids.
+        kinds: Which row of them holds for each sentence.
+    """
 
     token: int
-    preceding: tuple[int, ...]
-    following: tuple[int, ...]
+    preceding: np.ndarray
+    following: np.ndarray
+    kinds: tf.Tensor
 
     def may_follow(self, last_ids: tf.Tensor, size: int) -> tf.Tensor:
-        return tf.gather(_members(self.preceding, size), last_ids)
+        return tf.gather(self.preceding.ravel(), self.kinds[:, None] * size + last_ids)
 
     def barred(self, last_ids: tf.Tensor, size: int) -> tf.Tensor:
         """(sentences, beams, vocabulary)."""
         misplaced = ~self.may_follow(last_ids, size)[..., None] & _members([self.token], size)
         is_open = tf.equal(last_ids, self.token)[..., None]
-        return misplaced | (is_open & ~_members(self.following, size))
+        return misplaced | (is_open & ~tf.gather(self.following, self.kinds[:, None]))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -69,6 +75,13 @@ class TokenRules:
             raise ValueError("`end_id` cannot be 0, which is padding. Give the end another id.")
         for name in ("banned_ids", "blank_ids", "suffix_ids"):
             object.__setattr__(self, name, as_id_tuple(name, getattr(self, name)))
+
+    def of(self, sentences: tf.Tensor) -> Self:
+        """For just those sentences."""
+        if not self.confined:
+            return self
+        kinds = tf.gather(self.confined.kinds, sentences)
+        return dataclasses.replace(self, confined=self.confined._replace(kinds=kinds))
 
     def apply(
         self,

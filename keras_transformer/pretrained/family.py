@@ -9,9 +9,9 @@ import pydantic
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from keras_transformer.architecture import Architecture
+from keras_transformer.common.directions import Directions
 from keras_transformer.common.settings import Settings
 from keras_transformer.pretrained.numbering import Side
-from keras_transformer.pretrained.tasks import Task
 
 Layers = Annotated[int, Field(ge=1, le=1000)]
 Tensors = dict[str, np.ndarray]
@@ -85,5 +85,5 @@ class Family(Generation, abc.ABC):
         """The source's and the target's vocabulary."""
 
     @abc.abstractmethod
-    def tasks(self, folder: Path, source: Side) -> list[Task]:
+    def directions(self, folder: Path, source: Side) -> list[Directions]:
         """The directions that the model is known to translate in."""

@@ -49,17 +49,17 @@ def import_model(
         family = _read_family(files.with_files())
         folder = files.with_files(*family.TOKENIZER_FILES)
         sides = family.sides(folder)
-        task = choose_task(family.tasks(folder, sides[0]), source_lang, target_lang, source_prefix)
+        known = family.directions(folder, sides[0])
+        cue, metadata = choose_task(known, source_lang, target_lang, source_prefix)
         translator = Translator(
             build_model(family, check_tensors(read_tensors(files.with_weights()), family), *sides),
             Tokenizer(*(side.vocabulary for side in sides)),
             **family.translation_settings(),
             **({"beam_size": family.num_beams} if family.num_beams else {}),
-            source_prefix=task.prefix,
-            split_sentences=split_sentences,
+            **cue,
+            **({} if split_sentences else {"split_sentences": False}),
         )
-        languages = {"source_lang": task.source_lang, "target_lang": task.target_lang}
-        translator.metadata = {key: value for key, value in languages.items() if value}
+        translator.metadata = metadata
         translator.save(run)
     return translator
 

@@ -8,6 +8,7 @@ import pydantic
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from keras_transformer.architecture import Architecture, Rate
+from keras_transformer.common.directions import Directions
 from keras_transformer.common.errors import InputError
 from keras_transformer.layers.positions import sinusoids
 from keras_transformer.pretrained.family import (
@@ -21,7 +22,6 @@ from keras_transformer.pretrained.family import (
 )
 from keras_transformer.pretrained.marian_tokenizer import read_side, read_tokenizer_config
 from keras_transformer.pretrained.numbering import Side
-from keras_transformer.pretrained.tasks import Task
 
 _SHARED, _OUTPUT = "model.shared.weight", "lm_head.weight"
 _SOURCE, _TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"
@@ -119,12 +119,15 @@ class Marian(Family):
     def sides(self, folder: Path) -> tuple[Side, Side]:
         return read_side(folder, "source", self), read_side(folder, "target", self)
 
-    def tasks(self, folder: Path, source: Side) -> list[Task]:
+    def directions(self, folder: Path, source: Side) -> list[Directions]:
         config = read_tokenizer_config(folder)
-        tags = [source.vocabulary.pieces[i] for i in source.vocabulary.tag_ids]
+        sources, target = (
+            tuple(filter(None, [c])) for c in (config.source_lang, config.target_lang)
+        )
+        tags = tuple(source.vocabulary.pieces[i].strip("<>") for i in source.vocabulary.tag_ids)
         return [
-            Task(config.source_lang, config.target_lang),
-            *(Task(config.source_lang, tag.strip("<>"), f"{tag} ") for tag in tags),
+            Directions(sources, target),
+            *[Directions(sources, tags, ">>{target}<< ")] * bool(tags),
         ]
 
 

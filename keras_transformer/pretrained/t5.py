@@ -8,11 +8,11 @@ import sentencepiece
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from keras_transformer.architecture import Architecture, Rate
+from keras_transformer.common.directions import Directions
 from keras_transformer.common.errors import InputError
 from keras_transformer.pretrained.family import OUTPUT, SOURCE, TARGET, Family, Layers, Tensors
 from keras_transformer.pretrained.files import existing
 from keras_transformer.pretrained.numbering import Side, renumber
-from keras_transformer.pretrained.tasks import Task
 
 _FeedForward = Literal["relu", "gelu", "gated-relu", "gated-gelu", "gated-silu"]
 _ACTIVATIONS = {
@@ -139,14 +139,15 @@ class T5(Family):
         )
         return side, side
 
-    def tasks(self, folder: Path, source: Side) -> list[Task]:
+    def directions(self, folder: Path, source: Side) -> list[Directions]:
         named = [
-            Task(languages[1], languages[2], str(settings.get("prefix", "")))
+            Directions((languages[1],), (languages[2],), str(settings.get("prefix", "")))
             for name, settings in (self.task_specific_params or {}).items()
             if (languages := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
         ]
         tags = (re.fullmatch(r"<2(\w+)>", piece) for piece in source.vocabulary.pieces)
-        return [Task(None, tag[1], f"{tag[0]} ") for tag in tags if tag] or named
+        targets = tuple(tag[1] for tag in tags if tag)
+        return [Directions((), targets, "<2{target}> ")] if targets else named
 
 
 class MT5(T5):

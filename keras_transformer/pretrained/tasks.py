@@ -1,60 +1,45 @@
-"""Chooses among the directions that a model translates in."""
+"""Chooses the direction that an imported model takes when a text names none."""
 
 import logging
-from typing import NamedTuple
+from typing import Any
 
-from keras_transformer.common.errors import InputError
-from keras_transformer.common.languages import language_code
-from keras_transformer.common.messages import listing
+from keras_transformer.common.directions import Directions, Repertoire
 
 logger = logging.getLogger(__name__)
 
 
-class Task(NamedTuple):
-    """A direction, and the words that ask the model for it. None is any language, or unknown."""
-
-    source_lang: str | None
-    target_lang: str | None
-    prefix: str = ""
-
-
 def choose_task(
-    known: list[Task], source_lang: str | None, target_lang: str | None, prefix: str | None
-) -> Task:
-    """With a prefix of the user's own, the languages are only recorded."""
+    known: list[Directions], source_lang: str | None, target_lang: str | None, prefix: str | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings and the metadata. With a prefix of the user's own, languages are only recorded.
+
+    A model of many languages needs none of its own, or only one side's.
+    """
     if prefix is not None:
-        return Task(source_lang, target_lang, prefix)
+        return {"source_prefix": prefix}, _recorded(source_lang, target_lang)
     if not known:
         logger.warning(
             "The model does not say what it translates. If it expects words before each sentence, "
             "import it with --source-prefix."
         )
-        return Task(source_lang, target_lang)
+        return {}, _recorded(source_lang, target_lang)
 
-    fitting = [
-        task
-        for task in known
-        if _fits(source_lang, task.source_lang) and _fits(target_lang, task.target_lang)
-    ]
-    if target_lang is None:  # A model that needs no prefix is then taken as it is.
-        fitting = [task for task in fitting if not task.prefix] or fitting
-    elif any(task.prefix for task in known):
-        fitting = [task for task in fitting if task.prefix]
-        # Between zh and zh_Hant, which are one language, the spelling decides.
-        fitting = [task for task in fitting if task.target_lang == target_lang] or fitting
-    if len(fitting) == 1:
-        [task] = fitting
-        return Task(task.source_lang or source_lang, task.target_lang or target_lang, task.prefix)
-    asked = f"{source_lang or 'any language'} into {target_lang or 'any language'}"
-    directions = listing(f"{t.source_lang or 'any'} into {t.target_lang}" for t in fitting or known)
-    raise InputError(
-        ("" if fitting else f"The model does not translate {asked}. ")
-        + f"Choose among {directions} with --source-lang and --target-lang, or give the words "
-        "that ask for another task with --source-prefix."
-    )
+    repertoire = Repertoire(groups=tuple(known))
+    listed = {"directions": [_as_json(group) for group in known]}
+    if not ((source_lang and target_lang) or repertoire.closest(source_lang, target_lang)):
+        sides = (
+            repertoire.closest(source_lang or s, target_lang or t) for s, t in repertoire.pairs
+        )
+        if pair := next(filter(None, sides), None):
+            return {}, _recorded(source_lang and pair[0], target_lang and pair[1]) | listed
+    chosen = repertoire.choose(source_lang, target_lang)
+    return chosen.settings, _recorded(*repertoire.tags_of(chosen)) | listed
 
 
-def _fits(asked: str | None, offered: str | None) -> bool:
-    if asked is None or offered is None:
-        return True
-    return (language_code(asked) or asked.lower()) == (language_code(offered) or offered.lower())
+def _recorded(source_lang: str | None, target_lang: str | None) -> dict[str, Any]:
+    languages = {"source_lang": source_lang, "target_lang": target_lang}
+    return {key: value for key, value in languages.items() if value}
+
+
+def _as_json(group: Directions) -> dict[str, Any]:
+    return group._asdict() | {"sources": list(group.sources), "targets": list(group.targets)}

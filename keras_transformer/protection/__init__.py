@@ -9,7 +9,7 @@ from keras_transformer.protection.demands import (
     lacks_a_term,
     within_limits,
 )
-from keras_transformer.protection.finding import Finder, Segments
+from keras_transformer.protection.finding import Finder, Request, Segments
 from keras_transformer.protection.glossary import Glossary, GlossarySource, as_glossary
 from keras_transformer.protection.joining import rejoined
 from keras_transformer.protection.markup import escaped

@@ -50,6 +50,24 @@ class Segments(NamedTuple):
     has_terms_left: tf.Tensor
 
 
+class Request(NamedTuple):
+    """A row for each text.
+
+    Attributes:
+        glossary: Its own terms, as lines of source, tab, target.
+        is_split: One for all. Without it, only a block of markup ends a segment.
+        is_english: Whether its terms match their English plurals.
+        shares_terms: Whether the glossary of all rows is in its languages.
+    """
+
+    text: tf.Tensor
+    glossary: tf.Tensor
+    is_markup: tf.Tensor
+    is_split: tf.Tensor
+    is_english: tf.Tensor
+    shares_terms: tf.Tensor
+
+
 class Options(Protocol):
     """What finding needs of a translator's settings."""
 
@@ -59,6 +77,8 @@ class Options(Protocol):
     def placeholder_patterns(self) -> Sequence[str]: ...
     @property
     def abbreviations(self) -> Sequence[str]: ...
+    @property
+    def is_another_task(self) -> bool: ...
 
 
 class Finder:
@@ -67,44 +87,35 @@ class Finder:
         tokenizer: Tokenizer,
         settings: Options,
         glossary: Mapping[str, str],
-        source_lang: str | None = None,
+        is_english: bool = True,
     ) -> None:
-        """Terms match their English plurals, unless `source_lang` is another language."""
-        is_english = (source_lang or "en").lower().startswith("en")
-        self.own_terms = traced_once(lambda lines: Terms.for_each_row(lines, is_english))
+        """`glossary` is for all rows. Its terms match their plurals if it `is_english`."""
         self._tokenizer, self._settings = tokenizer, settings
         self._glossary = Terms.for_every_row(glossary, is_english) if glossary else None
-        self._capitals = Capitals(tokenizer.source)
+        self._capitals = None if settings.is_another_task else Capitals(tokenizer.source)
         self._placeholders = traced_once(self._split_placeholders)
-        self._markup = traced_once(self._split_markup)
-        self._sentences = traced_once(self._split_sentences)
-        self._words = traced_once(self._as_words)
-        self._terms = traced_once(self._with_terms)
-        self._in_ordinary_case = traced_once(self._capitals.in_ordinary_case)
         self._unknown = traced_once(self._split_unknown)
 
-    def segments(
-        self, text: tf.Tensor, split: bool, is_markup: bool, terms: Terms | None
-    ) -> Segments:
-        """Without `split`, only a block of markup ends a segment."""
-        text, language_tags = self._tokenizer.source.remove_tags(text)
+    def segments(self, request: Request) -> tuple[Segments, tf.Tensor]:
+        """Also tells the rows whose glossary has a line that is not used."""
+        text, language_tags = self._tokenizer.source.remove_tags(request.text)
         text = tf.where(language_tags > 0, tf.strings.regex_replace(text, "^ +", ""), text)
-        spans, count = Spans.of(without_controls(text, keep_escape=True)), tf.size(text)
-        spans = self._markup(spans) if is_markup else self._placeholders(spans)
-        if split or is_markup:
-            spans, rows, layout, blocks = self._sentences(spans, count, split, is_markup)
-        else:
-            spans = binding.as_fields(spans, Kind.BLOCK)
-            rows, layout = tf.range(count), tf.fill([count], "")
-            blocks = ByRow(layout[:0], rows[:0])
+        spans = Spans.of(without_controls(text, keep_escape=True))
+        spans = spans.changed_in(request.is_markup, lambda s: markup.split_markup(s).compact())
+        # Entities come after placeholders, since a URL may hold some.
+        spans = self._placeholders(spans).changed_in(request.is_markup, _split_entities)
+        spans, rows, layout, blocks = self._split_sentences(spans, request)
 
-        spans, in_capitals = self._words(spans, tf.size(rows))
-        has_terms_left = tf.zeros_like(in_capitals)
-        if terms or self._glossary:
-            spans, has_terms_left = self._terms(spans, rows, terms)
-        spans = self._unknown(self._in_ordinary_case(spans, in_capitals))
+        spans, in_capitals = _as_words(spans), tf.zeros_like(rows, tf.bool)
+        if self._capitals:
+            in_capitals = self._capitals.fill(spans, tf.size(rows))
+        spans, has_terms_left, has_bad_glossary = self._with_terms(spans, rows, request)
+        if self._capitals:
+            spans = self._capitals.in_ordinary_case(spans, in_capitals)
         language_tags = tf.gather(language_tags, rows)
-        return Segments(spans, rows, language_tags, layout, blocks, in_capitals, has_terms_left)
+        return Segments(
+            self._unknown(spans), rows, language_tags, layout, blocks, in_capitals, has_terms_left
+        ), has_bad_glossary
 
     def copied_in(self, text: tf.Tensor) -> Spans:
         """The spans of a translation's beginning."""
@@ -116,11 +127,6 @@ class Finder:
             spans = placeholders.split_placeholders(spans, self._settings.placeholder_patterns)
         return spans.compact()
 
-    def _split_markup(self, rows: Spans) -> Spans:
-        """Entities come after placeholders, since a URL may hold some."""
-        spans = markup.split_entities(self._placeholders(markup.split_markup(rows).compact()))
-        return markup.with_scripts_attached(spans.compact())
-
     def _split_unknown(self, spans: Spans) -> Spans:
         if self._settings.placeholders:
             source, target = self._tokenizer.source, self._tokenizer.target
@@ -129,21 +135,29 @@ class Finder:
         return binding.bound(spans)
 
     def _split_sentences(
-        self, spans: Spans, count: tf.Tensor, split: bool, is_markup: bool
+        self, spans: Spans, request: Request
     ) -> tuple[Spans, tf.Tensor, tf.Tensor, ByRow]:
         """Spans are hidden behind marks meanwhile, so that no stop within one ends a sentence."""
+        is_whole = ~request.is_split & ~request.is_markup
+        spans = spans.changed_in(is_whole, _without_blocks)
         marks = tf.where(spans.are(Kind.TEXT), spans.text, tf.gather(_MARKS, spans.kind))
-        marked = without_soft_hyphens(clean(spans.joined(marks, count)))
-        if is_markup:
-            marked = tf.strings.regex_replace(marked, _SPACES_OF_MARKUP, " ")
-        else:
-            marked = unwrapped(marked)
+        marked = without_soft_hyphens(clean(spans.joined(marks, tf.size(is_whole))))
+        as_markup = tf.strings.regex_replace(marked, _SPACES_OF_MARKUP, " ")
+        marked = tf.where(
+            is_whole, marked, tf.where(request.is_markup, as_markup, unwrapped(marked))
+        )
         marked = tf.strings.regex_replace(marked, r"^[\t\p{Zs}]+$", "")
-        if split:
-            sentences, rows = split_sentences(marked, self._settings.abbreviations)
-        else:
-            marked = tf.strings.regex_replace(marked, markup.PARAGRAPH, "\\0\x01")
-            sentences, rows, _ = split_at(marked, "\x01")
+
+        def by_block() -> tuple[tf.Tensor, tf.Tensor]:
+            return split_at(tf.strings.regex_replace(marked, markup.PARAGRAPH, "\\0\x01"), "\x01")[
+                :2
+            ]
+
+        sentences, rows = tf.cond(
+            request.is_split,
+            lambda: split_sentences(marked, self._settings.abbreviations),
+            by_block,
+        )
 
         # A mark that was in the text all along stays what it was.
         spans = spans.split(
@@ -157,19 +171,38 @@ class Finder:
         texts = ByRow(hidden.text, hidden.owner).fill(pieces, *marks)
         kinds = tf.where(hidden.are(Kind.LOOKALIKE), Kind.TEXT, hidden.kind)
         kinds = ByRow(kinds, hidden.owner).fill(Kind.TEXT, *marks)
-        layout = layout_after(sentences)
+        layout = tf.where(tf.gather(is_whole, rows), "", layout_after(sentences))
         return Spans(texts, kinds, owners), rows, layout, ByRow(blocks.text, blocks.owner)
 
-    def _as_words(self, spans: Spans, count: tf.Tensor) -> tuple[Spans, tf.Tensor]:
-        """The text as a model reads it, and which segments are all in capitals."""
-        words = plain_spaces(without_soft_hyphens(clean(spans.text)))
-        words = tf.strings.regex_replace(words, f"[ \t{LINE_BREAKS}]+", " ")
-        spans = spans._replace(text=tf.where(spans.are(Kind.TEXT), words, spans.text))
-        return spans, self._capitals.fill(spans, count)
-
     def _with_terms(
-        self, spans: Spans, rows: tf.Tensor, terms: Terms | None
-    ) -> tuple[Spans, tf.Tensor]:
-        spans, has_terms_left = with_terms(spans, rows, terms, self._glossary)
-        known = self._tokenizer.source.characters & self._tokenizer.target.characters
-        return with_endings_as_text(spans, set_of(known)), has_terms_left
+        self, spans: Spans, rows: tf.Tensor, request: Request
+    ) -> tuple[Spans, tf.Tensor, tf.Tensor]:
+        def found() -> tuple[Spans, tf.Tensor, tf.Tensor]:
+            terms, is_bad = Terms.for_each_row(request.glossary, request.is_english)
+            new, has_left = with_terms(spans, rows, terms, self._glossary, request.shares_terms)
+            known = self._tokenizer.source.characters & self._tokenizer.target.characters
+            return with_endings_as_text(new, set_of(known)), has_left, is_bad
+
+        if self._glossary:
+            return found()
+        has_any = request.glossary != ""
+        return tf.cond(
+            tf.reduce_any(has_any), found, lambda: (spans, tf.zeros_like(rows, tf.bool), has_any)
+        )
+
+
+def _split_entities(spans: Spans) -> Spans:
+    return markup.with_scripts_attached(markup.split_entities(spans).compact())
+
+
+def _without_blocks(spans: Spans) -> Spans:
+    spaced = tf.strings.regex_replace(spans.text, markup.PARAGRAPH, " ")
+    spans = spans._replace(text=tf.where(spans.are(Kind.TEXT), spaced, spans.text))
+    return binding.as_fields(spans, Kind.BLOCK)
+
+
+def _as_words(spans: Spans) -> Spans:
+    """The text as a model reads it."""
+    words = plain_spaces(without_soft_hyphens(clean(spans.text)))
+    words = tf.strings.regex_replace(words, f"[ \t{LINE_BREAKS}]+", " ")
+    return spans._replace(text=tf.where(spans.are(Kind.TEXT), words, spans.text))

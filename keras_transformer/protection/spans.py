@@ -66,6 +66,17 @@ class Spans(NamedTuple):
         kinds = tf.where(found & (pieces != ""), kind_of(tf.where(found, pieces, "")), old.kind)
         return Spans(tf.where(is_text, pieces, old.text), kinds, old.owner)
 
+    def changed_in(self, owners: tf.Tensor, change: Callable[["Spans"], "Spans"]) -> "Spans":
+        """With the spans of the flagged owners changed. Without any, `change` costs nothing."""
+
+        def changed() -> "Spans":
+            is_wanted = tf.gather(owners, self.owner)
+            parts = change(self.at(indices_of(is_wanted))), self.at(indices_of(~is_wanted))
+            spans = Spans(*(tf.concat(columns, 0) for columns in zip(*parts, strict=True)))
+            return spans.at(tf.math.top_k(-spans.owner, tf.size(spans.owner)).indices)
+
+        return tf.cond(tf.reduce_any(owners), changed, lambda: self)
+
     def merged(self, goes_on: tf.Tensor) -> "Spans":
         """Each span that `goes_on` becomes a part of the one before it, and takes its kind."""
         first = self.at(indices_of(~goes_on))

@@ -35,7 +35,7 @@ MOST_CHARACTERS = 100  # Of either side of a term.
 MOST_BYTES_FOR_A_ROW = 100_000
 
 _UNIT = rf"{IN_A_WORD}+|\S"
-_EVERY_ROW = -1
+_EVERY_ROW, _NO_ROW = -1, -2
 _MOST_GROWTH = 1_000  # Target terms may make a row longer by a third, and by so many bytes.
 _MOST_ROUNDS = 16  # Of choosing among terms that overlap. Each round settles one of every chain.
 
@@ -52,10 +52,11 @@ class Terms(NamedTuple):
             sources, targets = (
                 tidied(as_strings(list(side))) for side in (glossary, glossary.values())
             )
-            return cls._of(tf.fill([len(glossary)], _EVERY_ROW), sources, targets, is_english)
+            rows = tf.fill([len(glossary)], _EVERY_ROW)
+            return cls._of(rows, sources, targets, tf.constant(is_english))
 
     @classmethod
-    def for_each_row(cls, glossaries: tf.Tensor, is_english: bool) -> tuple[Self, tf.Tensor]:
+    def for_each_row(cls, glossaries: tf.Tensor, are_english: tf.Tensor) -> tuple[Self, tf.Tensor]:
         """From lines of source, tab, target. Also tells the rows with a line that is not used."""
         too_long = tf.strings.length(glossaries) > MOST_BYTES_FOR_A_ROW
         text = valid_utf8(tf.where(too_long, "", glossaries))
@@ -70,17 +71,17 @@ class Terms(NamedTuple):
         is_sound = tf.strings.regex_full_match(lines, "[^\t]+\t+[^\t]+") & fits(sources, targets)
         sound = indices_of(is_sound)
         sound_rows, *sides = (tf.gather(column, sound) for column in (rows, sources, targets))
-        terms = cls._of(sound_rows, sides[0], sides[1], is_english)
+        terms = cls._of(sound_rows, sides[0], sides[1], tf.gather(are_english, sound_rows))
         is_used = is_sound & tf.equal(terms.table.get(_key(rows, sources), ""), targets)
         return terms, too_long | any_in(~is_used & (lines != ""), rows, tf.size(glossaries))
 
     @classmethod
-    def _of(cls, rows: tf.Tensor, sources: tf.Tensor, targets: tf.Tensor, is_english: bool) -> Self:
+    def _of(
+        cls, rows: tf.Tensor, sources: tf.Tensor, targets: tf.Tensor, are_english: tf.Tensor
+    ) -> Self:
         """Plurals come last, so that one which is a term of its own wins."""
         most = tf.reduce_max(tf.concat([[1], _count_units(sources)], 0))
-        if not is_english:
-            return cls(Table.of(_key(rows, sources), targets), most)
-        forms = tf.concat([sources[None], plurals_of(sources)], 0)
+        forms = tf.concat([sources[None], tf.where(are_english, plurals_of(sources), sources)], 0)
         plural = as_plurals(sources, targets)
         # A term that is not translated keeps its own plural.
         targets = tf.where(tf.equal(sources, targets), forms, tf.stack([targets, plural, plural]))
@@ -100,10 +101,11 @@ def fits(sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
 
 
 def with_terms(
-    spans: Spans, rows: tf.Tensor, own: Terms | None, shared: Terms | None
+    spans: Spans, rows: tf.Tensor, own: Terms, shared: Terms | None, sharing: tf.Tensor
 ) -> tuple[Spans, tf.Tensor]:
     """Puts target terms in place of source terms. `rows` has the row of each owner.
 
+    The `shared` terms hold only in the rows that are `sharing`.
     The term of a plural ends in a hint and an ending, for `with_endings_as_text`.
     Also tells the owners with a term that is past a limit, and stays as it is.
     """
@@ -128,7 +130,8 @@ def with_terms(
     targets = tf.fill(tf.shape(texts), "")
     row = tf.gather(rows, tf.gather(spans.owner, span))
     small = tf.strings.lower(texts, "utf-8")
-    for terms, number in ((shared, tf.fill(tf.shape(row), _EVERY_ROW)), (own, row)):
+    every_row = tf.where(tf.gather(sharing, row), _EVERY_ROW, _NO_ROW)
+    for terms, number in ((shared, every_row), (own, row)):
         if terms:
             for form in (small, texts):  # The later wins.
                 targets = terms.table.get(keyed(number, form), targets)

@@ -11,7 +11,7 @@ import regex
 import tensorflow as tf
 
 from keras_transformer.text.cleaning import as_strings, one_line, valid_utf8
-from keras_transformer.text.tables import Table, indices_of
+from keras_transformer.text.tables import Table, indices_of, keyed
 from keras_transformer.text.vocabulary import Vocabulary
 
 # For the languages that T5 writes. Where two words fit equally well, the earlier one decides.
@@ -48,20 +48,23 @@ class Letters:
     """Where a model may write its unknown token, and the text of ids that hold it.
 
     Args:
-        examples: Words of the language. Those that the vocabulary can spell are ignored.
+        examples: For each language, words of it. Those that the vocabulary can spell are ignored.
     """
 
-    def __init__(self, vocabulary: Vocabulary, examples: str) -> None:
+    def __init__(self, vocabulary: Vocabulary, *examples: str) -> None:
         self._vocabulary = vocabulary
-        self._gaps = [gap for word in WORD.findall(examples) for gap in _gaps(word, vocabulary)]
+        self._gaps = [
+            [gap for word in WORD.findall(words) for gap in _gaps(word, vocabulary)]
+            for words in examples
+        ]
 
     def __bool__(self) -> bool:
-        return bool(self._gaps)
+        return any(self._gaps)
 
-    def neighbours(self) -> tuple[list[int], list[int]]:
+    def neighbours(self, language: int) -> tuple[list[int], list[int]]:
         """The ids that may come before the unknown token, and those that may follow it."""
-        last = {before[-1] for before, _, _ in self._gaps}
-        first = {after[0] for _, _, after in self._gaps}
+        last = {before[-1] for before, _, _ in self._gaps[language]}
+        first = {after[0] for _, _, after in self._gaps[language]}
 
         def fits(character: str, wanted: set[str]) -> bool:
             return bool(character) and (character.lower() if character.isalnum() else " ") in wanted
@@ -73,27 +76,32 @@ class Letters:
             + [self._vocabulary.end_id] * (" " in first),
         )
 
-    def decode(self, ids: tf.Tensor) -> tf.Tensor:
-        """As `Vocabulary.decode`, of ids padded with 0."""
+    def decode(self, ids: tf.Tensor, languages: tf.Tensor | int = 0) -> tf.Tensor:
+        """As `Vocabulary.decode`, of ids padded with 0. `languages` broadcast to the texts."""
         if not self:
             return self._vocabulary.decode(ids)
         is_gap = tf.equal(ids, self._vocabulary.unknown_id)
         spellings = tf.where(is_gap, _GAP, tf.gather(self._vocabulary.spellings, ids))
         texts = valid_utf8(tf.strings.reduce_join(spellings, axis=-1))
-        return tf.reshape(one_line(self._filled(tf.reshape(texts, [-1]))), tf.shape(texts))
+        languages = tf.reshape(tf.broadcast_to(languages, tf.shape(texts)), [-1])
+        filled = self._filled(tf.reshape(texts, [-1]), languages)
+        return tf.reshape(one_line(filled), tf.shape(texts))
 
-    def _filled(self, texts: tf.Tensor) -> tf.Tensor:
+    def _filled(self, texts: tf.Tensor, languages: tf.Tensor) -> tf.Tensor:
         places, pieces, _ = tf.raw_ops.StringSplitV2(input=texts, sep=_GAP)
         following = indices_of(places[:, 1] > 0)
         before, after = tf.gather(pieces, following - 1), tf.gather(pieces, following)
-        letters = self._letters_between(before, after)
+        languages = tf.gather(languages, tf.gather(places[:, 0], following))
+        letters = self._letters_between(before, after, languages)
         opens_text = tf.equal(tf.gather(places[:, 1], following), 1)
         opens_text &= tf.strings.regex_full_match(before, r"[^\pL\pN]*")
         letters = tf.where(opens_text, tf.strings.upper(letters, "utf-8"), letters)
         pieces = tf.tensor_scatter_nd_update(pieces, following[:, None], letters + after)
         return tf.strings.unsorted_segment_join(pieces, places[:, 0], tf.size(texts))
 
-    def _letters_between(self, before: tf.Tensor, after: tf.Tensor) -> tf.Tensor:
+    def _letters_between(
+        self, before: tf.Tensor, after: tf.Tensor, languages: tf.Tensor
+    ) -> tf.Tensor:
         before = tf.strings.regex_replace(" " + before, r"(?s)^.*\PL", " ")
         after = tf.strings.regex_replace(after + " ", r"(?s)\PL.*", " ")
         around = tf.strings.lower(before + _GAP + after, "utf-8")
@@ -103,17 +111,19 @@ class Letters:
             )
             for n, (left, right) in enumerate(_CONTEXTS)
         ]
-        found = tf.reshape(self._table.get(tf.concat(keys, 0), ""), (len(keys), -1))
+        in_language = keyed(tf.tile(languages, [len(keys)]), tf.concat(keys, 0))
+        found = tf.reshape(self._table.get(in_language, ""), (len(keys), -1))
         longest = tf.strings.reduce_join(found, 0, separator=_GAP)
         return tf.strings.regex_replace(longest, f"^{_GAP}*([^{_GAP}]*).*", r"\1")
 
     @functools.cached_property
     def _table(self) -> Table:
         letters_by_key: dict[str, str] = {}
-        for before, letters, after in self._gaps:
-            for n, (left, right) in enumerate(_CONTEXTS):
-                key = f"{n}{before[-left:]}{_GAP}{after[:right]}"
-                letters_by_key.setdefault(key, letters)
+        for language, gaps in enumerate(self._gaps):
+            for before, letters, after in gaps:
+                for n, (left, right) in enumerate(_CONTEXTS):
+                    key = f"{language}\t{n}{before[-left:]}{_GAP}{after[:right]}"
+                    letters_by_key.setdefault(key, letters)
         with tf.init_scope():
             return Table.of(as_strings([*letters_by_key]), as_strings([*letters_by_key.values()]))
 

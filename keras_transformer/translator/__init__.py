@@ -6,6 +6,7 @@ from keras_transformer.translator.attention import Attention, require_matplotlib
 from keras_transformer.translator.calibration import calibrated
 from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.profile import Profile, profile_of
+from keras_transformer.translator.results import limits_of
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.settings import TranslationSettings
 from keras_transformer.translator.signatures import SIGNATURE_INPUTS

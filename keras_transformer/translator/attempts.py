@@ -36,6 +36,7 @@ class _Sentences(NamedTuple):
     """What the checks need to know of each."""
 
     texts: tf.Tensor
+    directions: tf.Tensor
     language_tags: tf.Tensor
     terms: tf.Tensor
     has_prefix: tf.Tensor
@@ -45,11 +46,13 @@ class Attempts:
     def __init__(self, search: Search) -> None:
         self._search, self._profile = search, search.profile
         self._source, self._target = search.tokenizer.source, search.tokenizer.target
-        self._checks = TextChecks(self._profile.codes, self._profile.unfit_checks)
+        cues = self._cues = search.cues
+        self._checks = TextChecks(cues.source_codes, cues.target_codes, self._profile.unfit_checks)
 
     def translations(
         self,
         source: tf.RaggedTensor,
+        directions: tf.Tensor,
         prefix: tf.RaggedTensor,
         demanded: Spans,
         n_best: tf.Tensor,
@@ -60,13 +63,13 @@ class Attempts:
 
         `rows` has the row of each sentence. Of each row, `most_retried` may get a second attempt.
         """
-        first, count = Tasks.first(source), source.nrows(tf.int32)
+        first, count = Tasks.first(source, directions), source.nrows(tf.int32)
         demands = Demands(demanded, count, self._target)
         if not self._profile.is_checked:
             found = self._search.translations(first, prefix, demands, n_best)
             return found, self._evidence(found)
 
-        sentences = self._sentences(source, prefix, demanded)
+        sentences = self._sentences(first, prefix, demanded)
 
         def attempt(tasks: Tasks, best: _Best) -> tuple[Tasks, _Best]:
             found = self._search.translations(tasks, prefix, demands, n_best)
@@ -94,14 +97,14 @@ class Attempts:
     def _evidence(self, found: Found) -> Evidence:
         return Evidence.of(found.scores, found.tokens, self._search.settings.length_penalty)
 
-    def _sentences(
-        self, source: tf.RaggedTensor, prefix: tf.RaggedTensor, demanded: Spans
-    ) -> _Sentences:
+    def _sentences(self, first: Tasks, prefix: tf.RaggedTensor, demanded: Spans) -> _Sentences:
+        source = first.source
         count, owners = source.nrows(tf.int32), groups_of(source.row_splits)
         spellings = tf.gather(self._source.spellings, source.values)
         is_tag = tf.gather(self._source.flags(self._source.tag_ids), source.values)
         return _Sentences(
             one_line(tf.strings.unsorted_segment_join(spellings, owners, count)),
+            first.directions,
             tf.math.unsorted_segment_sum(tf.where(is_tag, source.values, 0), owners, count),
             demanded.joined(tf.where(demanded.are(Kind.TERM), demanded.text + " ", ""), count),
             row_lengths(prefix) > 0,
@@ -115,7 +118,9 @@ class Attempts:
         evidence = evidence._replace(tokens=evidence.tokens - tf.where(tasks.are_second, marks, 0))
         text, best = found.texts[:, 0], evidence.of_the_best()
 
-        verdict = self._checks(sentences.texts, text, sentences.terms)
+        verdict = self._checks(
+            sentences.texts, text, sentences.terms, self._cues.places(tasks.directions)
+        )
         # A prefix is the user's choice, however unlikely the model finds it.
         is_unsure = best.is_below(self._profile.min_confidence or 0) & ~sentences.has_prefix
         failed = tf.concat([verdict.failed, is_unsure[:, None]], 1)
@@ -148,6 +153,7 @@ class Attempts:
         return Tasks(
             emptied(source, ~is_new | (row_lengths(source) > self._search.max_source_tokens)),
             for_each_frame(failed),
+            for_each_frame(sentences.directions),
             culprits.with_values(tf.where(sizes >= _SHORTEST_BANNED, culprits.values, 0)),
             for_each_frame(tf.where(repeats > 0, tf.maximum(repeats, _FEWEST_REPEATS), 0)),
             tf.constant(True),

@@ -1,7 +1,7 @@
 """The attention weights of one translation, with a label for each token."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import tensorflow as tf
 
@@ -10,6 +10,7 @@ from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import BYTE_PIECE, Vocabulary
+from keras_transformer.translator import requests
 from keras_transformer.translator.attention import Attention
 from keras_transformer.translator.profile import Profile
 from keras_transformer.translator.searching import Search
@@ -30,32 +31,39 @@ class AttentionGraph(Search):
     ) -> None:
         super().__init__(model, tokenizer, settings, profile)
         self.model = model
-        inputs = [tf.TensorSpec([1, None], tf.int32), tf.TensorSpec([1], tf.int32)]
+        inputs = [tf.TensorSpec([1, None], tf.int32), *[tf.TensorSpec([1], tf.int32)] * 2]
         self._best_ids = tf.function(self._find_best_ids, input_signature=inputs, autograph=False)
 
-    def attention(self, text: str, translation: str | None) -> Attention:
-        source = self._encoded("text", text, self.tokenizer.source, self.max_source_tokens)
-        limit = min(len(source) + self.settings.extra_length, self.max_target_tokens)
-        source = [*self.source_prefix, *source, self.tokenizer.source.end_id]
+    def attention(self, text: str, translation: str | None, languages: Sequence[str]) -> Attention:
+        tokenizer, row = self.tokenizer, tf.constant([0])
+        direction, _ = requests.directions(self.cues, *(as_strings([name]) for name in languages))
+        words = self._encoded("text", text, tokenizer.source, self.max_source_tokens)
+        source = self.cues.sources(tf.ragged.constant([words]), row, direction)
+        source = source[source != 0][None]
         if translation is None:
-            target = [i for i in self._best_ids([source], [limit]).numpy().tolist() if i]
+            best = self._best_ids(source, direction, self.limits(tf.constant([len(words)])))
+            target = [i for i in best.numpy().tolist() if i]
         else:
-            vocabulary = self.tokenizer.target
-            target = self._encoded("translation", translation, vocabulary, self.max_target_tokens)
+            target = self._encoded(
+                "translation", translation, tokenizer.target, self.max_target_tokens
+            )
 
-        inputs = {"source": [source], "target": [[self.rules.start_id, *target]]}
-        scores = self.model.attention_scores({k: tf.constant(ids) for k, ids in inputs.items()})
-        labels = [*target, self.rules.end_id]
+        given = self.cues.targets(tf.ragged.constant([target], tf.int32), row, direction)
+        scores = self.model.attention_scores({"source": source, "target": given})
+        labels = [*given[0, 1:].numpy(), tokenizer.end_id]
+        written = self.writing.texts(tf.constant([[target]], tf.int32), direction)
         return Attention(
-            translation=self.letters.decode(tf.constant(target, tf.int32)).numpy().decode(),
-            source_tokens=token_labels(self.tokenizer.source.pieces[i] for i in source),
-            target_tokens=token_labels(self.tokenizer.target.pieces[i] for i in labels),
+            translation=written[0, 0].numpy().decode(),
+            source_tokens=token_labels(tokenizer.source.pieces[i] for i in source[0].numpy()),
+            target_tokens=token_labels(tokenizer.target.pieces[i] for i in labels),
             **{kind: tf.cast(weights[0], tf.float32).numpy() for kind, weights in scores.items()},
         )
 
-    def _find_best_ids(self, source: tf.Tensor, max_lengths: tf.Tensor) -> tf.Tensor:
+    def _find_best_ids(
+        self, source: tf.Tensor, direction: tf.Tensor, limit: tf.Tensor
+    ) -> tf.Tensor:
         nothing = tf.zeros((1, 1), tf.int32)
-        found = self.decode(source, self.settings.beam_size, nothing, max_lengths=max_lengths)
+        found = self.decode(source, direction, self.settings.beam_size, nothing, max_lengths=limit)
         return found.ids[0, 0]
 
     def _encoded(self, name: str, text: str, vocabulary: Vocabulary, limit: int) -> list[int]:

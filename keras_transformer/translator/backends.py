@@ -1,24 +1,30 @@
 """Where a translator's graphs come from: traced from a Keras model, or loaded from an export."""
 
 import abc
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
+import numpy as np
 import tensorflow as tf
 
+from keras_transformer.common.directions import Repertoire
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import notify, reason_of
 from keras_transformer.engine import Traces, int8
 from keras_transformer.model import Transformer
+from keras_transformer.text.cleaning import as_strings, plain_spaces
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator import requests
 from keras_transformer.translator.attention_graph import AttentionGraph
+from keras_transformer.translator.cues import Cues
 from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.profile import Profile, profile_of
 from keras_transformer.translator.sampling import Sampling, SamplingSearch
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.settings import TranslationSettings
-from keras_transformer.translator.signatures import Mode, Outputs
+from keras_transformer.translator.signatures import SIGNATURE_INPUTS, Outputs
 
 Function: TypeAlias = Callable[..., Outputs]  # Of string vectors, by name.
 _Graph = TypeVar("_Graph")
@@ -29,12 +35,12 @@ class Backend(abc.ABC):
         self.settings = settings
         self.metadata: dict[str, Any] = {}
 
-    @abc.abstractmethod
-    def translation(self, mode: Mode) -> Function: ...
+    def repertoire(self) -> Repertoire:
+        return Repertoire.of(self.metadata, dict(self.settings))
 
     @abc.abstractmethod
     def function(self, name: str) -> Function:
-        """What the signature of that name computes, and the confidence where that is known."""
+        """One of `FUNCTION_INPUTS`."""
 
     @abc.abstractmethod
     def live(self) -> "LiveBackend":
@@ -57,9 +63,6 @@ class LiveBackend(Backend):
         self.model, self.tokenizer = model, tokenizer
         self._traces = Traces(model, hold_copies=bool(settings.quantize))
 
-    def translation(self, mode: Mode) -> Function:
-        return self.graph().translations[mode]
-
     def function(self, name: str) -> Function:
         return self.graph().functions[name]
 
@@ -77,6 +80,22 @@ class LiveBackend(Backend):
 
     def attention(self) -> AttentionGraph:
         return self._traced(AttentionGraph)
+
+    def source_ids(self, texts: tf.Tensor, languages: tuple[str, str]) -> np.ndarray:
+        cues = self._traced(_cues)
+        direction, _ = requests.directions(cues, *(as_strings([name]) for name in languages))
+        rows = tf.range(tf.size(texts))
+        if not len(rows):
+            return np.zeros((0, 0), np.int32)
+        words = self.tokenizer.source.encode(plain_spaces(texts))
+        ids = cues.sources(words, rows, tf.repeat(direction, len(rows))).numpy()
+        lengths, most = np.count_nonzero(ids, 1), self.model.architecture.most_positions
+        if lengths.max() > most:
+            raise InputError(
+                f"Text {lengths.argmax()} has {lengths.max():,} tokens, and the model has {most:,} "
+                "positions. Shorten it."
+            )
+        return ids[:, : lengths.max()]
 
     def _traced(self, make: Callable[..., _Graph], *more: Any) -> _Graph:
         return self._traces.get(make, self.tokenizer, self.settings, self.profile(), *more)
@@ -96,33 +115,40 @@ class ExportedBackend(Backend):
         except Exception as error:  # Protobuf and the checkpoint reader each have their own.
             raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
 
-    def translation(self, mode: Mode) -> Function:
-        if function := getattr(self._saved_model, mode.name, None):
-            return function
-        # An export of an earlier release holds only its signatures.
-        function = self._signature(mode.signature)
-        if not mode.split and (mode.markup or mode.glossary) and self.settings.split_sentences:
-            notify(
-                f"With a glossary or markup, {self._folder} always splits. Export its run again."
-            )
-        return function
-
     def function(self, name: str) -> Function:
-        return getattr(self._saved_model, name, None) or self._signature(name)
+        return getattr(self._saved_model, name, None) or functools.partial(self._by_signature, name)
 
-    def _signature(self, name: str) -> Function:
+    def _by_signature(self, name: str, **inputs: tf.Tensor) -> Outputs:
+        """An export of an earlier release holds only signatures, and has one pair of languages."""
+        if name == "translation":
+            name = self._signature_for(inputs["glossary"], inputs["format"], inputs["split"])
         if name not in self._saved_model.signatures:
             raise InputError(
                 f"{self._folder} was exported before there were glossaries and markup. "
                 "Export its run again."
             )
-        return self._saved_model.signatures[name]
+        return self._saved_model.signatures[name](**{n: inputs[n] for n in SIGNATURE_INPUTS[name]})
+
+    def _signature_for(self, glossary: tf.Tensor, format: tf.Tensor, split: tf.Tensor) -> str:
+        asked = {"markup": format == "html", "glossary": glossary != ""}
+        name = "_".join(part for part, rows in asked.items() if tf.reduce_any(rows))
+        if name and not split and self.settings.split_sentences:
+            notify(
+                f"With a glossary or markup, {self._folder} always splits. Export its run again."
+            )
+        return name or ("serving_default" if split else "segments")
 
     def live(self) -> NoReturn:
         raise InputError(
             f"{self._folder} is an export: its search settings are fixed, and it holds no Keras "
             "model or tokenizer. Use the run folder that it was made from."
         )
+
+
+def _cues(
+    _: Transformer, tokenizer: Tokenizer, settings: TranslationSettings, profile: Profile
+) -> Cues:
+    return Cues(profile.repertoire, tokenizer, settings.source_suffix)
 
 
 def _searching_graph(*parts: Any) -> TranslationGraph:

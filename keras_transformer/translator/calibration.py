@@ -27,7 +27,8 @@ def calibrated(
     """
     sides = zip(*pairs[:_MOST_PAIRS], strict=True)
     sources, references = (one_line(as_strings(list(side))) for side in sides)
-    failed = TextChecks(profile.codes)(sources, references, tf.zeros_like(sources)).failed.numpy()
+    checks = TextChecks(profile.codes[:1], profile.codes[1:])
+    failed = checks(sources, references, tf.zeros_like(sources)).failed.numpy()
     is_unfit = failed.sum(axis=0) > max(_UNFIT_SHARE * len(failed), _UNFIT_COUNT)
     low, median = np.quantile(confidences, [_SHARE_RETRIED, 0.5])
     threshold = max(min(low, _SHARE_OF_TYPICAL * median), LOWEST_THRESHOLD)

@@ -3,101 +3,90 @@
 Serving fails a whole batch of requests on one error, so nothing here asserts on content.
 """
 
-import functools
-import itertools
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import tensorflow as tf
 
 from keras_transformer.engine import emptied, row_lengths, traced_once
-from keras_transformer.protection import Finder, Segments, rejoined, stand_ins
+from keras_transformer.protection import Finder, Request, rejoined, stand_ins
 from keras_transformer.text.cleaning import admitted, plain_spaces
 from keras_transformer.text.tables import any_in
 from keras_transformer.translator import requests
 from keras_transformer.translator.confidence import Evidence
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.signatures import (
-    Mode,
+    FUNCTION_INPUTS,
+    SIGNATURE_INPUTS,
     Outputs,
     of_one_size,
+    signature_of,
     status_of,
     traced,
-    without_confidence,
 )
 from keras_transformer.translator.tasks import NO_SCORE
 from keras_transformer.translator.translating import Steps
 
+# A search costs about the same however short its segment is, so their number is bounded too.
+FREE_SEGMENTS, BYTES_FOR_A_SEGMENT = 128, 6
 
-class _Rows(NamedTuple):
-    translation: tf.Tensor
-    score: tf.Tensor
-    confidence: tf.Tensor
-    status: tf.Tensor
+_Faults = dict[str, tf.Tensor]
 
 
 class TranslationGraph:
     """Attributes:
-    translations: A `tf.function` for each `Mode`.
-    functions: Those by name, with `nbest`, `complete` and `score`. All give the confidence.
-    signatures: One for each name in `SIGNATURE_INPUTS`.
+    functions: A `tf.function` for each name in `FUNCTION_INPUTS`.
+    signatures: One for each name in `SIGNATURE_INPUTS`, which only calls one of those.
     """
 
     def __init__(self, search: Search, glossary: Mapping[str, str] | None = None) -> None:
-        self.search, self._settings = search, search.settings
-        self._has_glossary = bool(glossary)
-        self._finder = Finder(
-            search.tokenizer, search.settings, glossary or {}, search.profile.codes[0]
-        )
+        self.search, self._settings, self._cues = search, search.settings, search.cues
+        is_english = self._cues.source_codes[0] in ("en", None)
+        self._finder = Finder(search.tokenizer, search.settings, glossary or {}, is_english)
         self._steps = Steps(search)
-        self._whole_rows = traced_once(self._translate_segments)
-        self._several = traced_once(self._steps.n_best)
-        self._segments, self._resolved = (
-            traced_once(self._finder.segments),
-            traced_once(stand_ins.resolved),
-        )
-        self._rejoined = traced_once(rejoined)
-        self._admit_pair = traced_once(self._admit_both)
-        modes = itertools.starmap(Mode, itertools.product((False, True), repeat=3))
-        self.translations = {
-            mode: traced(functools.partial(self._translate, mode), mode.signature) for mode in modes
+        self._segments = traced_once(self._finder.segments)
+        self._several = traced_once(self._n_best)
+        self._directions = traced_once(lambda *names: requests.directions(self._cues, *names))
+        self._admitted = traced_once(lambda text: admitted(text, self._settings.max_characters))
+        self.functions = {
+            name: traced(getattr(self, name), inputs) for name, inputs in FUNCTION_INPUTS.items()
         }
-        others = {
-            m.__name__: traced(m, m.__name__) for m in (self.nbest, self.complete, self.score)
+        self.signatures = {name: signature_of(self.functions, name) for name in SIGNATURE_INPUTS}
+
+    def translation(self, split: tf.Tensor, **rows: tf.Tensor) -> Outputs:
+        """Each row in its own languages and format, and with its own terms."""
+        rows = of_one_size(rows)
+        is_markup, is_unknown_format = requests.formats(rows["format"])
+        [text], directions, faults = self._admit(rows, "text", bad_format=is_unknown_format)
+        split &= self._settings.split_sentences
+        request = self._request(text, directions, rows["glossary"], is_markup, split)
+        segments, has_bad_glossary = self._segments(request)
+        most_parts = FREE_SEGMENTS + tf.strings.length(text) // BYTES_FOR_A_SEGMENT
+        found = self._steps.best(segments, directions, is_markup, most_parts)
+
+        owners, count = segments.rows, tf.size(text)
+        faults["too_long"] |= any_in(found.too_long, owners, count)
+        refused, evidence = _any(faults), found.evidence.summed(owners, count)
+        texts = rejoined(found.texts, segments, found.originals, count)
+        return {
+            "translation": tf.where(refused, "", texts),
+            "score": _finite(tf.math.unsorted_segment_sum(found.scores, owners, count), refused),
+            "confidence": tf.where(refused, 0.0, evidence.confidence),
+            "status": status_of(
+                **faults,
+                bad_glossary=has_bad_glossary,
+                unmet=any_in(found.unmet, owners, count),
+                unfinished=any_in(found.unfinished, owners, count),
+                doubtful=evidence.is_doubtful,
+            ),
         }
-        self.functions = {mode.name: f for mode, f in self.translations.items()} | others
-        # Of two modes with the same signature, the one that splits comes later and stays.
-        served = {mode.signature: f for mode, f in self.translations.items()} | others
-        self.signatures = {name: without_confidence(f, name) for name, f in served.items()}
-        self.signatures["translate"] = traced(self.translate, "translate")
 
-    def translate(self, *inputs: tf.Tensor) -> Outputs:
-        """Each row in its own format. One that asks for what the model lacks is refused."""
-        text, source_lang, target_lang, glossary, format = of_one_size(*inputs)
-        is_served = requests.is_served(source_lang, target_lang, self.search.profile.languages)
-        is_text, is_markup = requests.formats(format)
-        faults = {"bad_language": ~is_served, "bad_format": ~(is_text | is_markup)}
-        text, faults["too_long"] = admitted(text, self._settings.max_characters)
-        refused = tf.reduce_any(list(faults.values()), 0)
-        terms, faults["bad_glossary"] = self._finder.own_terms(glossary)
-
-        # Each row is there twice, in its format and blank in the other, so one search serves both.
-        count, split = tf.size(text), self._settings.split_sentences
-        as_text, as_markup = (
-            self._segments(tf.where(wanted & ~refused, text, ""), split, markup, terms)
-            for wanted, markup in ((is_text, False), (is_markup, True))
-        )
-        segments = requests.one_after_the_other(as_text, as_markup, count)
-        rows = self._whole_rows(segments, segments.rows >= count, True, 2 * count)
-        own = tf.range(count) + tf.where(is_markup, count, 0)
-        return _outputs(_Rows(*(tf.gather(column, own) for column in rows)), refused, faults)
-
-    def nbest(self, text: tf.Tensor) -> Outputs:
+    def nbest(self, **rows: tf.Tensor) -> Outputs:
         n_best = self._settings.n_best or self._settings.beam_size
-        return self._n_best(text, tf.fill(tf.shape(text), ""), n_best)
+        found = self._several(rows | {"prefix": tf.zeros_like(rows["text"])}, tf.constant(n_best))
+        return {n: x if n == "status" else tf.reshape(x, (-1, n_best)) for n, x in found.items()}
 
-    def complete(self, text: tf.Tensor, prefix: tf.Tensor) -> Outputs:
-        found = self._n_best(text, prefix, 1)
+    def complete(self, **rows: tf.Tensor) -> Outputs:
+        found = self._several(rows, tf.constant(1))
         return {
             "translation": found["translations"][:, 0],
             "score": found["scores"][:, 0],
@@ -105,89 +94,68 @@ class TranslationGraph:
             "status": found["status"],
         }
 
-    def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
+    def score(self, **rows: tf.Tensor) -> Outputs:
         """Each side is one segment that cannot be cut, so a long one is refused."""
-        search = self.search
-        text, translation, refused = self._admit_pair(text, translation)
+        search, rows = self.search, of_one_size(rows)
+        (text, translation), directions, faults = self._admit(rows, "text", "translation")
         source = search.tokenizer.source.encode(plain_spaces(text))
         target = search.tokenizer.target.encode_words(translation)  # A language tag is only text.
-        refused |= row_lengths(source) > search.max_source_tokens
-        refused |= row_lengths(target) > search.max_target_tokens
-        scores = search.scores(emptied(source, refused), emptied(target, refused))
+        faults["too_long"] |= row_lengths(source) > search.max_source_tokens
+        faults["too_long"] |= row_lengths(target) > search.max_target_tokens
+        refused = _any(faults)
+        scores = search.scores(emptied(source, refused), emptied(target, refused), directions)
         evidence = Evidence.of(scores, row_lengths(target) + 1, self._settings.length_penalty)
         return {
             "score": _finite(scores, refused),
             "confidence": tf.where(refused, 0.0, evidence.confidence),
-            "status": status_of(too_long=refused),
+            "status": status_of(**faults),
         }
 
-    def _translate(self, mode: Mode, text: tf.Tensor, glossary: tf.Tensor | None = None) -> Outputs:
-        terms, faults = None, {}
-        if glossary is not None:
-            text, glossary = of_one_size(text, glossary)
-            terms, faults["bad_glossary"] = self._finder.own_terms(glossary)
-        text, refused = admitted(text, self._settings.max_characters)
-        split = mode.split and self._settings.split_sentences
-        segments = self._segments(text, split, mode.markup, terms)
-        is_markup = tf.fill(tf.shape(segments.rows), mode.markup)
-        has_terms = self._has_glossary or mode.markup or terms is not None
-        rows = self._whole_rows(segments, is_markup, has_terms, tf.size(text))
-        return _outputs(rows, refused, {"too_long": refused, **faults})
+    def _n_best(self, rows: dict[str, tf.Tensor], n_best: tf.Tensor) -> Outputs:
+        (text, prefix), directions, faults = self._admit(of_one_size(rows), "text", "prefix")
+        no_terms, no_markup = tf.zeros_like(text), tf.zeros_like(text, tf.bool)
+        request = self._request(text, directions, no_terms, no_markup, tf.constant(False))
+        segments, _ = self._segments(request)
+        found = self._steps.n_best(segments, directions, self._finder.copied_in(prefix), n_best)
 
-    def _translate_segments(
-        self, segments: Segments, is_markup: tf.Tensor, has_terms: bool, count: tf.Tensor
-    ) -> _Rows:
-        found, rows = self._steps.best(segments, has_terms, is_markup), segments.rows
-        evidence = found.evidence.summed(rows, count)
-        return _Rows(
-            self._rejoined(found.texts, segments, found.originals, count),
-            tf.math.unsorted_segment_sum(found.scores, rows, count),
-            evidence.confidence,
-            status_of(
-                unmet=any_in(found.unmet, rows, count),
-                unfinished=any_in(found.unfinished, rows, count),
-                doubtful=evidence.is_doubtful,
-            ),
-        )
-
-    def _n_best(self, text: tf.Tensor, prefix: tf.Tensor, n_best: int) -> Outputs:
-        text, prefix, refused = self._admit_pair(text, prefix)
-        segments, prefixes = (
-            self._segments(text, False, False, None),
-            self._finder.copied_in(prefix),
-        )
-        found, too_long = self._several(segments, prefixes, tf.constant(n_best), self._has_glossary)
-        refused |= too_long
-        scores = _finite(tf.reshape(found.scores, (-1, n_best)), refused[:, None])
-        texts = self._resolved(tf.reshape(found.texts, (-1, n_best)), found.originals)
-        confidence = tf.reshape(found.evidence.confidence, (-1, n_best))
+        faults["too_long"] |= found.too_long
+        scores = _finite(found.scores, _any(faults)[:, None])
+        texts = stand_ins.resolved(found.texts, found.originals)
         return {
             "translations": tf.where(scores > NO_SCORE, texts, ""),
             "scores": scores,
-            "confidence": tf.where(scores > NO_SCORE, confidence, 0.0),
+            "confidence": tf.where(scores > NO_SCORE, found.evidence.confidence, 0.0),
             "status": status_of(
-                too_long=refused,
+                **faults,
                 unmet=found.unmet,
                 unfinished=found.unfinished,
                 doubtful=found.evidence.of_the_best().is_doubtful,
             ),
         }
 
-    def _admit_both(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        (source, long_source), (target, long_target) = (
-            admitted(text, self._settings.max_characters) for text in of_one_size(source, target)
-        )
-        refused = long_source | long_target
-        return tf.where(refused, "", source), tf.where(refused, "", target), refused
+    def _admit(
+        self, rows: dict[str, tf.Tensor], *names: str, **others: tf.Tensor
+    ) -> tuple[list[tf.Tensor], tf.Tensor, _Faults]:
+        """Those inputs, blank in a refused row; the directions; and the reasons for refusing."""
+        directions, is_lacking = self._directions(rows["source_lang"], rows["target_lang"])
+        texts, too_long = zip(*(self._admitted(rows[name]) for name in names), strict=True)
+        faults = {"bad_language": is_lacking, **others, "too_long": tf.reduce_any(too_long, 0)}
+        return [tf.where(_any(faults), "", text) for text in texts], directions, faults
+
+    def _request(
+        self,
+        text: tf.Tensor,
+        directions: tf.Tensor,
+        glossary: tf.Tensor,
+        is_markup: tf.Tensor,
+        is_split: tf.Tensor,
+    ) -> Request:
+        is_english, is_own = self._cues.are_from_english(directions), self._cues.are_own(directions)
+        return Request(text, glossary, is_markup, is_split, is_english, shares_terms=is_own)
 
 
-def _outputs(rows: _Rows, refused: tf.Tensor, faults: dict[str, tf.Tensor]) -> Outputs:
-    """The `faults` of a request come before those of its translation."""
-    return rows._replace(
-        score=_finite(rows.score, refused),
-        confidence=tf.where(refused, 0.0, rows.confidence),
-        status=status_of(rows.status, **faults),
-    )._asdict()
+def _any(faults: _Faults) -> tf.Tensor:
+    return tf.reduce_any(list(faults.values()), 0)
 
 
 def _finite(scores: tf.Tensor, refused: tf.Tensor) -> tf.Tensor:

@@ -4,10 +4,12 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+from keras_transformer.translator.graph import BYTES_FOR_A_SEGMENT, FREE_SEGMENTS
+from keras_transformer.translator.settings import TranslationSettings
 from keras_transformer.translator.tasks import NO_SCORE
 
 _FAULTS = {
-    "too_long": "are over {limit} characters, and were not translated",
+    "too_long": "are too long, and were not translated. {limits}",
     "bad_glossary": "have too many terms, and were translated without them",
     "unmet": "have a term, a placeholder or a tag that found no place in the translation",
     "unfinished": "reached the length limit, so their translations are cut short",
@@ -68,12 +70,22 @@ def ranked_results_of(outputs: dict[str, list[Any]]) -> list[list[Translation]]:
     return lists
 
 
-def warn_of_faults(results: Sequence[Translation], max_characters: int) -> None:
+def warn_of_faults(results: Sequence[Translation], settings: TranslationSettings) -> None:
     """One warning for each status other than "ok", at the line that called our caller."""
     for status in dict.fromkeys(result.status for result in results if result.status != "ok"):
         numbers = [i for i, result in enumerate(results) if result.status == status]
-        fault = _FAULTS.get(status, f"are {status}").format(limit=max_characters)
+        fault = _FAULTS.get(status, f"are {status}").format(limits=limits_of(settings))
         warnings.warn(f"Texts {numbers} {fault}.", stacklevel=3)
+
+
+def limits_of(settings: TranslationSettings) -> str:
+    tokens = f"{settings.max_tokens:,} tokens"
+    if not settings.is_another_task:
+        tokens += (
+            f" where it cannot be split, or {FREE_SEGMENTS} sentences, lines or cells and one more "
+            f"for every {BYTES_FOR_A_SEGMENT} characters"
+        )
+    return f"The limit of a text is {settings.max_characters:,} characters, or {tokens}"
 
 
 def _text(text: str | bytes) -> str:

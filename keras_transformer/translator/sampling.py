@@ -60,15 +60,19 @@ class SamplingSearch(Search):
             yield
 
     def decode(
-        self, source: tf.Tensor, beam_size: int, required: tf.Tensor, **arguments: Any
+        self,
+        source: tf.Tensor,
+        directions: tf.Tensor,
+        beam_size: int,
+        required: tf.Tensor,
+        **arguments: Any,
     ) -> Hypotheses:
         return sample(
             *self.network.start_decoding(source, beam_size, required),
             sampler=self._sampler,
-            rules=self.rules,
             max_lengths=arguments["max_lengths"],
-            length_penalty=self.settings.length_penalty,
             prefix=arguments["prefix"],
+            **self._options(directions),
         )
 
 

@@ -1,13 +1,10 @@
 """What the signatures of an export take and give."""
 
 import inspect
-import itertools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import tensorflow as tf
-
-from keras_transformer.engine import traced_once
 
 Outputs = dict[str, tf.Tensor]
 
@@ -26,58 +23,61 @@ SIGNATURE_INPUTS = {
 }
 
 
-class Mode(NamedTuple):
-    """How rows are translated: by sentence or whole, as markup, and with terms of their own."""
-
-    split: bool
-    markup: bool
-    glossary: bool
-
-    @property
-    def name(self) -> str:
-        """Of its function in an export."""
-        return "_".join(["translation", *itertools.compress(self._fields, self)])
-
-    @property
-    def signature(self) -> str:
-        """The one that takes its inputs. With markup or a glossary, that one splits."""
-        plain = "serving_default" if self.split else "segments"
-        return "_".join(["markup"] * self.markup + ["glossary"] * self.glossary) or plain
+# The functions that the signatures are made of. Each takes its languages by the row.
+_ALWAYS = ("text", "source_lang", "target_lang")
+FUNCTION_INPUTS = {
+    "translation": (*_ALWAYS, "glossary", "format", "split"),
+    "nbest": _ALWAYS,
+    "complete": (*_ALWAYS, "prefix"),
+    "score": (*_ALWAYS, "translation"),
+}
 
 
-def traced(method: Callable[..., Outputs], signature: str) -> Any:
-    """`method`, which takes that signature's inputs in order, as a `tf.function` of their names."""
-    names, kind = SIGNATURE_INPUTS[signature], inspect.Parameter.POSITIONAL_OR_KEYWORD
+def traced(method: Callable[..., Outputs], names: Sequence[str]) -> Any:
+    """`method` as a `tf.function` of those inputs: string vectors, but for the flag `split`."""
 
     def function(*inputs: tf.Tensor) -> Outputs:
-        return method(*inputs)
+        return method(**dict(zip(names, inputs, strict=True)))
 
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     parameters = [inspect.Parameter(name, kind) for name in names]
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    inputs = [tf.TensorSpec([None], tf.string, name) for name in names]
+    inputs = [
+        tf.TensorSpec([], tf.bool, name)
+        if name == "split"
+        else tf.TensorSpec([None], tf.string, name)
+        for name in names
+    ]
     return tf.function(function, input_signature=inputs, autograph=False)
 
 
-def without_confidence(function: Callable[..., Outputs], signature: str) -> Any:
-    """Only `translate` has that output. The others' are fixed, since clients may count them."""
+def signature_of(functions: Mapping[str, Any], name: str) -> Any:
+    """Only `translate` gives the confidence. The others' outputs are fixed: clients count them."""
+    function = name if name in functions else "translation"
 
-    def answer(*inputs: tf.Tensor) -> Outputs:
-        return {name: rows for name, rows in function(*inputs).items() if name != "confidence"}
+    def answer(**given: tf.Tensor) -> Outputs:
+        blank = tf.zeros_like(given["text"])
+        implied = {"split": tf.constant(name != "segments")}
+        if name.startswith("markup"):
+            implied["format"] = blank + "html"
+        inputs = implied | given
+        outputs = functions[function](*(inputs.get(n, blank) for n in FUNCTION_INPUTS[function]))
+        return {n: rows for n, rows in outputs.items() if n != "confidence" or name == "translate"}
 
-    return traced(answer, signature)
+    return traced(answer, SIGNATURE_INPUTS[name])
 
 
-@traced_once
-def of_one_size(*inputs: tf.Tensor) -> list[tf.Tensor]:
+def of_one_size(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
     """This is shape, not content: the batcher turns such a request away before it joins others."""
-    same_size = tf.reduce_all(tf.equal([tf.size(rows) for rows in inputs], tf.size(inputs[0])))
+    sizes = [tf.size(rows) for rows in inputs.values()]
+    same_size = tf.reduce_all(tf.equal(sizes, sizes[0]))
     with tf.control_dependencies([tf.raw_ops.Assert(condition=same_size, data=[_UNEQUAL])]):
-        return [tf.identity(rows) for rows in inputs]
+        return {name: tf.identity(rows) for name, rows in inputs.items()}
 
 
-def status_of(otherwise: tf.Tensor | str = "ok", **faults: tf.Tensor) -> tf.Tensor:
+def status_of(**faults: tf.Tensor) -> tf.Tensor:
     """The name of each row's first fault."""
-    status = tf.convert_to_tensor(otherwise)
+    status = tf.constant("ok")
     for name, has_it in reversed(faults.items()):
         status = tf.where(has_it, name, status)
     return status

@@ -15,21 +15,24 @@ class Tasks(NamedTuple):
     Attributes:
         source: The ids that the model reads.
         sentences: The sentence that each is a search for.
+        directions: The direction of each, as `Cues` numbers them.
         banned, most_repeats: What it may not write, as in `Bans`.
         are_second: Whether these are second attempts. One for all.
     """
 
     source: tf.RaggedTensor
     sentences: tf.Tensor
+    directions: tf.Tensor
     banned: tf.RaggedTensor
     most_repeats: tf.Tensor
     are_second: tf.Tensor
 
     @classmethod
-    def first(cls, source: tf.RaggedTensor) -> Self:
+    def first(cls, source: tf.RaggedTensor, directions: tf.Tensor) -> Self:
         sentences = tf.range(source.nrows(tf.int32))
         nothing = emptied(source, sentences >= 0)
-        return cls(source, sentences, nothing, tf.zeros_like(sentences), tf.constant(False))
+        no_limit = tf.zeros_like(sentences)
+        return cls(source, sentences, directions, nothing, no_limit, tf.constant(False))
 
 
 class Found(NamedTuple):

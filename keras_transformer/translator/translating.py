@@ -23,7 +23,7 @@ from keras_transformer.protection import (
 )
 from keras_transformer.text.cutting import cut_to_limit
 from keras_transformer.text.sentences import join_sentences
-from keras_transformer.text.tables import ByRow, any_in, groups_of, indices_of
+from keras_transformer.text.tables import ByRow, any_in, groups_of, indices_of, places_in
 from keras_transformer.translator.attempts import MOST_RETRIED, Attempts
 from keras_transformer.translator.confidence import Evidence
 from keras_transformer.translator.searching import Search
@@ -36,6 +36,7 @@ class Results(NamedTuple):
     scores: tf.Tensor
     unfinished: tf.Tensor
     unmet: tf.Tensor
+    too_long: tf.Tensor
     originals: ByRow
     evidence: Evidence
 
@@ -50,7 +51,7 @@ class _Parts(NamedTuple):
 
 
 class Steps:
-    """Each step is traced once, and shared by the signatures."""
+    """The steps that both ways of translating take are traced once."""
 
     def __init__(self, search: Search) -> None:
         self._search = search
@@ -58,36 +59,37 @@ class Steps:
         self._translations = traced_once(Attempts(search).translations)
         self._stand_in = traced_once(stand_ins.stand_in)
         self._put_back = traced_once(stand_ins.put_back)
-        self._parts = traced_once(self._cut)
-        self._with_tags = traced_once(self._place_tags)
-        self._with_capitals = traced_once(capitals.with_capitals)
         self._sorted_terms = traced_once(self._with_unwritable_terms_copied)
         self._within_limits = traced_once(within_limits)
-        self._lacks_a_term = traced_once(lacks_a_term)
+        self._unmet = traced_once(_lack_terms)
 
-    def best(self, segments: Segments, has_terms: bool, is_markup: tf.Tensor) -> Results:
-        """One translation of each segment, however long. `is_markup` has a flag for each."""
-        spans, count = segments.spans, tf.size(segments.rows)
-        if has_terms:
-            spans = self._sorted_terms(spans, is_markup)
+    def best(
+        self, segments: Segments, directions: tf.Tensor, is_markup: tf.Tensor, most_parts: tf.Tensor
+    ) -> Results:
+        """One translation of each segment. The other arguments have one value for each row."""
+        count, is_markup = tf.size(segments.rows), tf.gather(is_markup, segments.rows)
+        spans = self._sorted_terms(segments.spans, is_markup)
         standing = self._stand_in(
             spans, segments.rows, tf.fill([count], self._search.settings.copy_without_letters)
         )
-        parts = self._parts(spans, standing, segments.language_tags)
-        no_prefix = emptied(parts.ids, tf.ones_like(parts.segments, tf.bool))
+        parts = self._cut(spans, standing, segments.language_tags)
         rows = tf.gather(segments.rows, parts.segments)
+        too_long = tf.gather(self._are_too_long(parts, rows, most_parts), rows)
+        parts = parts._replace(ids=emptied(parts.ids, too_long))
+        no_prefix = emptied(parts.ids, tf.ones_like(too_long))
         demanded = _demanded(spans._replace(owner=parts.of_spans), standing)
         enforced, is_unordered = self._within_limits(demanded, rows)
+        directions, one = tf.gather(directions, rows), tf.constant(1)
         found, evidence = self._translations(
-            parts.ids, no_prefix, enforced, tf.constant(1), rows, tf.constant(MOST_RETRIED)
+            parts.ids, directions, no_prefix, enforced, one, rows, tf.constant(MOST_RETRIED)
         )
         texts, scores, unfinished, _ = (result[:, 0] for result in found)
 
-        unmet = self._unmet(texts, demanded, has_terms) | is_unordered
-        texts, unplaced = self._with_tags(texts, spans, standing, parts)
+        unmet = self._unmet(texts, demanded) | is_unordered
+        texts, unplaced = self._with_tags(texts, spans, standing, parts, directions)
         texts = join_sentences(texts, parts.segments, count)
         texts, lacking = self._put_back(texts[:, None], spans, standing)
-        texts = self._with_capitals(texts[:, 0], segments.in_capitals)
+        texts = capitals.with_capitals(texts[:, 0], segments.in_capitals)
         has_quotes = any_in(spans.are(Kind.TERM) & (spans.text == '"'), spans.owner, count)
         texts = tf.where(is_markup, escaped(texts, has_quotes), texts)
         return Results(
@@ -97,19 +99,19 @@ class Steps:
             any_in(unmet | unplaced, parts.segments, count)
             | lacking[:, 0]
             | segments.has_terms_left,
+            any_in(too_long, parts.segments, count),
             ByRow(spans.text, tf.gather(segments.rows, spans.owner)),
             evidence.of_the_best().summed(parts.segments, count),
         )
 
     def n_best(
-        self, segments: Segments, prefixes: Spans, n_best: tf.Tensor, has_terms: bool
-    ) -> tuple[Results, tf.Tensor]:
-        """Results (segments, `n_best`) that start with the prefixes, and which are too long."""
+        self, segments: Segments, directions: tf.Tensor, prefixes: Spans, n_best: tf.Tensor
+    ) -> Results:
+        """Results (segments, `n_best`) that start with the prefixes. Each row is one segment."""
         search, count = self._search, tf.size(segments.rows)
         spans = binding.as_fields(capitals.without_passages(segments.spans), *Kind.PLACED)
         prefixes = binding.as_fields(prefixes, *Kind.PLACED)
-        if has_terms:
-            spans = self._sorted_terms(spans, tf.fill([count], False))
+        spans = self._sorted_terms(spans, tf.fill([count], False))
         has_prefix = any_in(tf.strings.strip(prefixes.text) != "", prefixes.owner, count)
         standing = self._stand_in(
             spans, segments.rows, ~has_prefix & search.settings.copy_without_letters
@@ -125,16 +127,16 @@ class Steps:
         demanded = _demanded(spans, standing)
         enforced, is_unordered = self._within_limits(demanded, segments.rows)
         found, evidence = self._translations(
-            source, prefix, enforced, n_best, segments.rows, tf.constant(0)
+            source, directions, prefix, enforced, n_best, segments.rows, tf.constant(0)
         )
         texts, scores, unfinished, _ = (result[:, :n_best] for result in found)
         # With a blank source there is no search, and nothing to add to the prefix.
         texts = tf.where(
             row_lengths(source)[:, None] > 0,
             texts,
-            search.letters.decode(prefix.to_tensor())[:, None],
+            search.writing.texts(prefix.to_tensor()[:, None], directions),
         )
-        unmet = self._unmet(texts[:, 0], demanded, has_terms) | is_unordered
+        unmet = self._unmet(texts[:, 0], demanded) | is_unordered
         texts, lacking = self._put_back(texts, spans, standing)
         # A prefix with small letters sets the case.
         is_small = prefixes.are(Kind.TEXT) & prefixes.match(r"(?s).*\p{Ll}.*")
@@ -144,32 +146,50 @@ class Steps:
             scores,
             tf.reduce_any(unfinished, 1),
             unmet | lacking[:, 0] | segments.has_terms_left,
+            refused,
             ByRow(spans.text, spans.owner),
             Evidence(*(column[:, :n_best] for column in evidence)),
-        ), refused
+        )
 
-    def _place_tags(
-        self, texts: tf.Tensor, spans: Spans, standing: StandIns, parts: _Parts
+    def _are_too_long(self, parts: _Parts, rows: tf.Tensor, most_parts: tf.Tensor) -> tf.Tensor:
+        """Which rows are. The answers to the parts of another task's text make no whole."""
+        is_read = tf.cast(row_lengths(parts.ids) > 0, tf.int32)
+        are_crowded = tf.math.unsorted_segment_sum(is_read, rows, tf.size(most_parts)) > most_parts
+        if not self._search.settings.is_another_task:
+            return are_crowded
+        return are_crowded | any_in(places_in(parts.segments) > 0, rows, tf.size(most_parts))
+
+    def _with_tags(
+        self,
+        texts: tf.Tensor,
+        spans: Spans,
+        standing: StandIns,
+        parts: _Parts,
+        directions: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         placed = indices_of(standing.is_read & spans.are(*Kind.PLACED))
-        references = binding.with_bare_ends_hinted(spans, standing.references)
-        columns = (references, spans.kind, parts.of_spans, parts.places)
-        tags = Tags(*(tf.gather(column, placed) for column in columns))
-        map_alignments = functools.partial(self._search.map_alignments, parts.ids)
-        texts, unplaced = with_tags(texts, tags, self._target, map_alignments)
-        return binding.clear_of_punctuation(texts), unplaced
 
-    def _unmet(self, texts: tf.Tensor, demanded: Spans, has_terms: bool) -> tf.Tensor:
-        if not has_terms:
-            return tf.zeros_like(texts, tf.bool)
-        return self._lacks_a_term(texts, demanded.at(indices_of(demanded.are(Kind.TERM))))
+        def with_them() -> tuple[tf.Tensor, tf.Tensor]:
+            references = binding.with_bare_ends_hinted(spans, standing.references)
+            columns = (references, spans.kind, parts.of_spans, parts.places)
+            tags = Tags(*(tf.gather(column, placed) for column in columns))
+            map_alignments = functools.partial(self._search.map_alignments, parts.ids, directions)
+            tagged, unplaced = with_tags(texts, tags, self._target, map_alignments)
+            return binding.clear_of_punctuation(tagged), unplaced
+
+        return tf.cond(
+            tf.size(placed) > 0, with_them, lambda: (texts, tf.zeros_like(texts, tf.bool))
+        )
 
     def _with_unwritable_terms_copied(self, spans: Spans, is_markup: tf.Tensor) -> Spans:
-        terms = tf.where(spans.are(Kind.TERM), spans.text, "")
-        is_copied = ~can_be_written(terms, *{self._source: 0, self._target: 0})
-        is_escaped = is_copied & tf.gather(is_markup, spans.owner)
-        text = tf.where(is_escaped, escaped(terms, True), spans.text)
-        return Spans(text, tf.where(is_copied, Kind.PLACEHOLDER, spans.kind), spans.owner)
+        def sorted_out() -> Spans:
+            terms = tf.where(spans.are(Kind.TERM), spans.text, "")
+            is_copied = ~can_be_written(terms, *{self._source: 0, self._target: 0})
+            is_escaped = is_copied & tf.gather(is_markup, spans.owner)
+            text = tf.where(is_escaped, escaped(terms, True), spans.text)
+            return Spans(text, tf.where(is_copied, Kind.PLACEHOLDER, spans.kind), spans.owner)
+
+        return tf.cond(tf.reduce_any(spans.are(Kind.TERM)), sorted_out, lambda: spans)
 
     def _cut(self, spans: Spans, standing: StandIns, language_tags: tf.Tensor) -> _Parts:
         ids, _, ends = self._source.encode_with_offsets(standing.text)
@@ -192,6 +212,15 @@ class Steps:
         return _Parts(
             self._source.add_tags(parts, language_tags), segments, tf.cast(part, tf.int32), place
         )
+
+
+def _lack_terms(texts: tf.Tensor, demanded: Spans) -> tf.Tensor:
+    terms = demanded.at(indices_of(demanded.are(Kind.TERM)))
+    return tf.cond(
+        tf.size(terms.text) > 0,
+        lambda: lacks_a_term(texts, terms),
+        lambda: tf.zeros_like(texts, tf.bool),
+    )
 
 
 def _demanded(spans: Spans, standing: StandIns) -> Spans:

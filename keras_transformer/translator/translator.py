@@ -1,14 +1,18 @@
 """A model and its tokenizer, from text to text."""
 
+import copy
+import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
+from keras_transformer.common.directions import Direction
 from keras_transformer.common.errors import InputError
-from keras_transformer.common.languages import languages_of
+from keras_transformer.common.languages import Languages
 from keras_transformer.common.text_files import TextFile
 from keras_transformer.documents import Report, translate_document
 from keras_transformer.engine import quick_start
@@ -28,7 +32,6 @@ from keras_transformer.translator.results import (
 )
 from keras_transformer.translator.sampling import Sampling
 from keras_transformer.translator.settings import TranslationSettings
-from keras_transformer.translator.signatures import Mode
 
 
 class Translator:
@@ -55,6 +58,7 @@ class Translator:
         elif tokenizer or settings:
             raise TypeError("A backend has its tokenizer and its settings already.")
         self._backend = model
+        self._direction: Direction | None = None  # In place of the backend's own.
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **settings: Any) -> "Translator":
@@ -89,7 +93,9 @@ class Translator:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        return self._backend.metadata
+        if not self._direction:
+            return self._backend.metadata
+        return self._backend.repertoire().metadata_for(self._direction, self._backend.metadata)
 
     @metadata.setter
     def metadata(self, metadata: dict[str, Any]) -> None:
@@ -97,14 +103,30 @@ class Translator:
 
     @property
     def settings(self) -> TranslationSettings:
-        return self._backend.settings
+        own = self._backend.settings
+        return own.model_copy(update=self._direction.settings) if self._direction else own
+
+    @property
+    def language_pairs(self) -> list[Languages]:
+        """All that it translates, such as ("en", "de"). A source of None is any language."""
+        return list(self._backend.repertoire().pairs)
+
+    def with_languages(
+        self, source_lang: str | None = None, target_lang: str | None = None
+    ) -> "Translator":
+        """A translator whose own pair is the closest to those. It shares this one's graph.
+
+        A side that is left out stays as it is. Each method's arguments of these names do the same.
+        """
+        if not (source_lang or target_lang):
+            return self
+        translator = copy.copy(self)
+        translator._direction = self._chosen(source_lang, target_lang)
+        return translator
 
     def with_settings(self, **settings: Any) -> "Translator":
         """A translator on the same model, with those settings changed."""
-        values = dict(self.settings)
-        if "beam_size" in settings and (values["n_best"] or 0) > settings["beam_size"]:
-            values["n_best"] = None
-        changed = TranslationSettings.checked(values | settings)
+        changed = self.settings.changed(**settings)
         if changed == self.settings:
             return self
         translator = Translator(self.model, self.tokenizer, **dict(changed))
@@ -119,10 +141,16 @@ class Translator:
         """
         return self.with_settings(shortlist=shortlists.ids_in(texts, self.tokenizer))
 
+    def source_ids(self, texts: Iterable[str]) -> np.ndarray:
+        """int32 (texts, length), padded with 0: each text whole, as the encoder takes it."""
+        return self._backend.live().source_ids(as_strings(_listed("texts", texts)), self._named())
+
     def translate(
         self,
         texts: Iterable[str],
         *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
         split: bool = True,
         glossary: GlossarySource | None = None,
         markup: bool = False,
@@ -130,39 +158,47 @@ class Translator:
         """The translation of each text. A warning names all whose status is not "ok".
 
         Args:
+            source_lang, target_lang: Choose among `language_pairs`, by a code or a name.
             split: Whether a text is translated sentence by sentence, and keeps its line breaks.
                 Otherwise each is one segment.
             glossary: Source terms and the target terms that must stand for them: a mapping, a
                 `Glossary` or a file of pairs. They add to an export's own, and win over them.
             markup: Whether the texts are HTML or XML, whose tags and entities are to be kept.
         """
-        results = self.translate_with_scores(texts, split=split, glossary=glossary, markup=markup)
-        warn_of_faults(results, self.settings.max_characters)
+        chosen = self.with_languages(source_lang, target_lang)
+        results = chosen.translate_with_scores(texts, split=split, glossary=glossary, markup=markup)
+        warn_of_faults(results, self.settings)
         return [result.text for result in results]
 
     def translate_with_scores(
         self,
         texts: Iterable[str],
         *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
         split: bool = True,
         glossary: GlossarySource | None = None,
         markup: bool = False,
     ) -> list[Translation]:
         """As `translate`, with each result's score, status and confidence."""
-        inputs = {"text": _listed("text", texts)}
+        chosen, texts = self.with_languages(source_lang, target_lang), _listed("text", texts)
+        lines = [""] * len(texts)
         if glossary is not None:
-            as_strings(inputs["text"])  # Refuses what is not text.
-            inputs["glossary"] = list(
-                map(as_glossary(glossary, self.metadata).lines_for, inputs["text"])
-            )
-        mode = Mode(bool(split), bool(markup), glossary is not None)
-        return results_of(_call(self._backend.translation(mode), **inputs))
+            as_strings(texts)  # Refuses what is not text.
+            lines = list(map(as_glossary(glossary, chosen.metadata).lines_for, texts))
+        function = functools.partial(
+            self._backend.function("translation"), split=tf.constant(bool(split))
+        )
+        formats = ["html" if markup else "text"] * len(texts)
+        return results_of(chosen._call(function, text=texts, glossary=lines, format=formats))
 
     def translate_file(
         self,
         input: str | os.PathLike[str],
         output: str | os.PathLike[str],
         *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
         glossary: GlossarySource | None = None,
         retranslate: bool = False,
         encoding: str | None = None,
@@ -183,12 +219,15 @@ class Translator:
             skip_keys: Patterns for keys that are not translated.
             report: A CSV file to write, which lists each entry, the worst first.
         """
-        terms = None if glossary is None else as_glossary(glossary, self.metadata)
+        chosen = self.with_languages(source_lang, target_lang)
+        terms = None if glossary is None else as_glossary(glossary, chosen.metadata)
         return translate_document(
             TextFile(Path(input), encoding),
             Path(output),
-            lambda texts, markup: self.translate_with_scores(texts, glossary=terms, markup=markup),
-            languages_of(self.metadata),
+            lambda texts, markup: chosen.translate_with_scores(
+                texts, glossary=terms, markup=markup
+            ),
+            self._backend.repertoire().tags_of(chosen._chosen()),
             retranslate=retranslate,
             keys=_listed("keys", keys),
             skip_keys=_listed("skip_keys", skip_keys),
@@ -196,21 +235,25 @@ class Translator:
             setup=dict(terms or {}),
         )
 
-    def nbest(self, texts: Iterable[str]) -> list[list[Translation]]:
+    def nbest(self, texts: Iterable[str], **languages: str | None) -> list[list[Translation]]:
         """For each segment, up to `settings.n_best` translations, best first.
 
         They share one status, which is "unfinished" if any of them is.
         """
-        return ranked_results_of(self._run("nbest", text=texts))
+        return ranked_results_of(self._run("nbest", languages, text=texts))
 
-    def complete(self, texts: Iterable[str], prefixes: Iterable[str]) -> list[Translation]:
+    def complete(
+        self, texts: Iterable[str], prefixes: Iterable[str], **languages: str | None
+    ) -> list[Translation]:
         """For each segment, the best translation that starts with the words of its prefix."""
-        return results_of(self._run("complete", text=texts, prefix=prefixes))
+        return results_of(self._run("complete", languages, text=texts, prefix=prefixes))
 
-    def score(self, texts: Iterable[str], translations: Iterable[str]) -> list[Translation]:
+    def score(
+        self, texts: Iterable[str], translations: Iterable[str], **languages: str | None
+    ) -> list[Translation]:
         """Each given translation of a segment, with the score that the search would give it."""
         given = _listed("translations", translations)
-        out = self._run("score", text=texts, translation=given)
+        out = self._run("score", languages, text=texts, translation=given)
         return results_of(out | {"translation": given})
 
     def sample(
@@ -222,6 +265,7 @@ class Translator:
         temperature: float = 1.0,
         seed: int | None = None,
         split: bool = True,
+        **languages: str | None,
     ) -> list[Translation]:
         """For each text, a translation drawn at random by one of keras-nlp's samplers.
 
@@ -236,26 +280,43 @@ class Translator:
         asked = {"top_k": top_k, "top_p": top_p, "temperature": temperature, "seed": seed}
         sampling = Sampling.checked(asked)
         search, graph = self._backend.live().sampling(sampling.model_copy(update={"seed": None}))
-        signature = graph.translations[Mode(bool(split), markup=False, glossary=False)]
+        function = functools.partial(graph.functions["translation"], split=tf.constant(bool(split)))
+        chosen, texts = self.with_languages(**languages), _listed("text", texts)
+        blank = [""] * len(texts)
         with search.seeded(sampling.seed):
-            return results_of(_call(signature, text=texts))
+            return results_of(chosen._call(function, text=texts, glossary=blank, format=blank))
 
-    def attention(self, text: str, *, translation: str | None = None) -> Attention:
+    def attention(
+        self, text: str, *, translation: str | None = None, **languages: str | None
+    ) -> Attention:
         """Every head's weights for one segment and its translation, by default the best one."""
-        return self._backend.live().attention().attention(text, translation)
+        named = self.with_languages(**languages)._named()
+        return self._backend.live().attention().attention(text, translation, named)
 
-    def _run(self, signature: str, **inputs: Iterable[str]) -> dict[str, list[Any]]:
-        return _call(self._backend.function(signature), **inputs)
+    def _chosen(self, source_lang: str | None = None, target_lang: str | None = None) -> Direction:
+        source, target, *_ = self._direction or (None, None)
+        return self._backend.repertoire().choose(source_lang or source, target_lang or target)
 
+    def _named(self) -> tuple[str, str]:
+        """The languages as a row names them. A model that has none of its own must be told."""
+        source, target, *_ = self._chosen()
+        return (source or "", target or "") if self._direction else ("", "")
 
-def _call(signature: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, list[Any]]:
-    columns = {name: _listed(name, texts) for name, texts in inputs.items()}
-    counts = {name: len(texts) for name, texts in columns.items()}
-    if len(set(counts.values())) > 1:
-        raise InputError(f"Expected as many of each input. Received {counts}.")
-    with quick_start():
-        outputs = signature(**{name: as_strings(texts) for name, texts in columns.items()})
-    return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
+    def _run(
+        self, name: str, languages: dict[str, str | None], **inputs: Iterable[str]
+    ) -> dict[str, list[Any]]:
+        return self.with_languages(**languages)._call(self._backend.function(name), **inputs)
+
+    def _call(self, function: Callable[..., Any], **inputs: Iterable[str]) -> dict[str, list[Any]]:
+        columns = {name: _listed(name, texts) for name, texts in inputs.items()}
+        counts = {name: len(texts) for name, texts in columns.items()}
+        if len(set(counts.values())) > 1:
+            raise InputError(f"Expected as many of each input. Received {counts}.")
+        for name, language in zip(("source_lang", "target_lang"), self._named(), strict=True):
+            columns[name] = [language] * counts["text"]
+        with quick_start():
+            outputs = function(**{name: as_strings(texts) for name, texts in columns.items()})
+        return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
 
 
 def _listed(name: str, texts: Iterable[str]) -> list[Any]:

@@ -250,5 +250,5 @@ def test_a_language_tag_leads_every_part_of_its_row_and_is_text_in_a_prefix(toke
     (batch,) = search.batches
     assert sorted(batch[:, 0] == tag) == [False, True, True, True]
 
-    completed = graph.complete(tf.constant(["A dog."]), tf.constant([">>de<<"]))
+    completed = graph.signatures["complete"](tf.constant(["A dog."]), tf.constant([">>de<<"]))
     assert completed["translation"][0].numpy().startswith(b">>de<<")

@@ -12,6 +12,7 @@ import sentencepiece
 from safetensors import numpy as safetensors
 
 import keras_transformer as kt
+from keras_transformer.common.languages import languages_of
 from keras_transformer.pretrained import import_model
 from tests.pretrained.folders import SHAPE, TAGS, change_json, write_json, write_tokenizer_files
 
@@ -80,7 +81,7 @@ def test_the_command_makes_a_run_without_pytorch(folder, tmp_path, cli, monkeypa
     assert (result.status, result.out) == (0, f"{tmp_path / 'runs/new'}\n")
 
     translator = kt.Translator.load(tmp_path / "runs/new")
-    assert translator.metadata == {"source_lang": "en", "target_lang": "de"}
+    assert languages_of(translator.metadata) == ("en", "de")
     assert (translator.settings.beam_size, translator.settings.max_tokens) == (3, 127)
     theirs = safetensors.load_file(folder / WEIGHTS)["model.shared.weight"]
     # Their last id is both padding and the start.

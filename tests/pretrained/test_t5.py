@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import keras_transformer as kt
+from keras_transformer.common.languages import languages_of
 from keras_transformer.pretrained import import_model
 from tests.pretrained.folders import change_json
 from tests.pretrained.t5_folders import PREFIXES, SENTINELS, write_t5
@@ -19,9 +20,17 @@ def test_the_command_picks_the_task_by_language_without_pytorch(folder, tmp_path
     monkeypatch.setitem(sys.modules, "torch", None)
     assert cli("import", folder, "--target-lang", "French", "--out", tmp_path / "run").status == 0
     translator = kt.Translator.load(tmp_path / "run")
-    assert translator.metadata == {"source_lang": "en", "target_lang": "fr"}
+    assert languages_of(translator.metadata) == ("en", "fr")
+    assert translator.language_pairs == [("en", "de"), ("en", "fr")]
     assert translator.settings.source_prefix == PREFIXES["fr"]
     assert translator.settings.split_sentences
+
+
+def test_a_model_of_several_pairs_needs_none_of_its_own(folder, tmp_path):
+    translator = import_model(folder, tmp_path / "run")
+    assert translator.language_pairs == [("en", "de"), ("en", "fr")]
+    with pytest.raises(kt.InputError, match='Choose among "en into de", "en into fr" with'):
+        translator.source_ids(["A dog."])
 
 
 def test_a_task_of_the_users_own_may_read_whole_texts(folder, tmp_path, cli):
@@ -35,13 +44,12 @@ def test_language_tags_in_the_vocabulary_are_tasks(tmp_path):
     folder = write_t5(tmp_path / "madlad", like_madlad=True)
     translator = import_model(folder, tmp_path / "run", source_lang="es", target_lang="de-DE")
     assert translator.settings.source_prefix == "<2de> "
-    assert translator.metadata == {"source_lang": "es", "target_lang": "de"}
+    assert languages_of(translator.metadata) == ("es", "de")
 
 
 @pytest.mark.parametrize(
     ("languages", "message"),
     [
-        ({}, 'Choose among "en into de", "en into fr" with .*--target-lang'),
         ({"target_lang": "es"}, "does not translate any language into es.*en into de"),
         ({"source_lang": "de", "target_lang": "fr"}, "does not translate de into fr"),
     ],

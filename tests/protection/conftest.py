@@ -1,8 +1,8 @@
 import pytest
 
 from keras_transformer.protection import Finder, Kind
-from keras_transformer.text.cleaning import as_strings
 from tests.parrot import parrot
+from tests.protection.requests import request_of
 
 SHOWN = {
     Kind.TEXT: "{}",
@@ -24,8 +24,7 @@ def found(echo):
     finder = Finder(echo.tokenizer, echo.settings, {})
 
     def find(text, *, markup=False, glossary=None):
-        terms = glossary and finder.own_terms(as_strings([glossary]))[0]
-        segments = finder.segments(as_strings([text]), True, markup, terms)
+        segments, _ = finder.segments(request_of([text], glossary or "", markup))
         shown = [""] * len(segments.rows)
         for span, kind, owner in zip(*(column.numpy() for column in segments.spans), strict=True):
             shown[owner] += SHOWN[kind].format(span.decode())

@@ -90,7 +90,9 @@ OTHER_DIRECTIONS = [
 def failures(pairs, languages=("en", "de"), terms=None, **options):
     sources, results = map(tf.constant, zip(*pairs, strict=True))
     terms = tf.constant(terms or [""] * len(pairs))
-    failed = TextChecks(languages, **options)(sources, results, terms).failed.numpy()
+    failed = TextChecks(languages[:1], languages[1:], **options)(
+        sources, results, terms
+    ).failed.numpy()
     return [[name for name, has in zip(TEXT_CHECKS, row, strict=True) if has] for row in failed]
 
 

@@ -9,6 +9,7 @@ import keras_transformer as kt
 from keras_transformer.protection import Finder, Kind, Spans, stand_ins
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tables import ByRow
+from tests.protection.requests import request_of
 
 MARKED = [
     "You used ⟦{used, number, percent}⟧ since ⟦{start, time, short}⟧.",
@@ -120,6 +121,6 @@ def test_no_stand_in_leaks_or_doubles(source, written, expected):
 
 def test_with_placeholders_off_the_model_reads_them_all(tokenizer):
     finder = Finder(tokenizer, kt.TranslationSettings(placeholders=False), {})
-    spans = finder.segments(as_strings([*map(bare, MARKED), *CHOICES]), True, False, None).spans
+    spans = finder.segments(request_of([*map(bare, MARKED), *CHOICES]))[0].spans
     assert set(spans.kind.numpy()) == {Kind.TEXT}
     assert b"\x1b" not in b"".join(spans.text.numpy())

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_transformer.text.tables import ByRow, Table
 from keras_transformer.translator import SIGNATURE_INPUTS, Profile, Search, TranslationGraph
-from tests.parrot import parrot
+from tests.parrot import ENGLISH_TO_GERMAN, parrot
 
 ROWS = 200
 
@@ -16,7 +16,10 @@ ROWS = 200
 @pytest.fixture(scope="module")
 def signatures(tokenizer):
     """The checks are on, so rows that the parrot copies get second attempts."""
-    translator, profile = parrot(tokenizer, beam_size=2), Profile(("en", "de"), min_confidence=0.5)
+    translator, profile = (
+        parrot(tokenizer, beam_size=2),
+        Profile(ENGLISH_TO_GERMAN, min_confidence=0.5),
+    )
     search = Search(translator.model, tokenizer, translator.settings, profile)
     return TranslationGraph(search).signatures
 

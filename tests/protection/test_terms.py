@@ -4,7 +4,6 @@ import pytest
 import tensorflow as tf
 
 from keras_transformer.protection import (
-    Finder,
     Glossary,
     Kind,
     Spans,
@@ -51,11 +50,10 @@ def test_the_model_reads_a_plural_and_must_write_the_term(found, glossary, text,
     assert found(text, glossary=glossary) == read
 
 
-@pytest.mark.parametrize(("language", "matches"), [("en-GB", True), ("de", False)])
-def test_only_english_terms_have_plurals(echo, language, matches):
-    finder = Finder(echo.tokenizer, echo.settings, {}, language)
-    terms, _ = finder.own_terms(tf.constant(["Ei\tegg"]))
-    assert (terms.table.get(tf.constant(["0\tEis"]), "") != "") == matches
+def test_only_english_terms_have_plurals():
+    terms, _ = Terms.for_each_row(tf.constant(["Ei\tegg"] * 2), tf.constant([True, False]))
+    found = terms.table.get(tf.constant(["0\tEis", "1\tEis", "1\tEi"]), "")
+    assert (found != "").numpy().tolist() == [True, False, True]
 
 
 def test_a_soft_hyphen_holds_back_no_term(echo):
@@ -102,7 +100,7 @@ def test_repeats_that_the_search_does_not_demand_are_counted():
 
 def test_blank_and_useless_lines_of_a_glossary_hide_no_term():
     terms, is_bad = Terms.for_each_row(
-        tf.constant(["\n" * 99_999, "a\n" * 40_000 + "pig\tSau"]), True
+        tf.constant(["\n" * 99_999, "a\n" * 40_000 + "pig\tSau"]), tf.constant([True, True])
     )
     assert is_bad.numpy().tolist() == [False, True]
     assert b"Sau" in terms.table.values.numpy()

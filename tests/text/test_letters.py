@@ -15,7 +15,7 @@ from keras_transformer.training.data.token_cache import TokenCache
 from keras_transformer.training.data.unwritable import with_inherited_words
 from keras_transformer.translator import Profile, Search, TranslationGraph
 from tests.export.graphs import nodes_of, unknown_to_the_server
-from tests.parrot import SHAPE
+from tests.parrot import ENGLISH_TO_GERMAN, SHAPE
 from tests.scripted import scripted
 
 
@@ -91,7 +91,7 @@ def test_the_search_writes_the_token_only_where_it_is_a_letter(borrowed, beam_si
 @pytest.mark.slow
 def test_the_server_knows_the_ops_of_the_letters_and_the_checks(borrowed):
     model = kt.Transformer(borrowed.vocab_size, **SHAPE)
-    profile = Profile(("en", "de"), EXAMPLE_WORDS["de"], min_confidence=0.5)
+    profile = Profile(ENGLISH_TO_GERMAN, EXAMPLE_WORDS["de"], min_confidence=0.5)
     graph = TranslationGraph(Search(model, borrowed, kt.TranslationSettings(), profile))
     traced = graph.signatures["translate"].get_concrete_function().graph.as_graph_def()
     assert unknown_to_the_server(MetaGraphDef(graph_def=traced)) == set()

@@ -5,6 +5,7 @@ import warnings
 
 import pytest
 
+from keras_transformer.translator import TranslationSettings, limits_of
 from tests.scripted import scripted
 
 LONG = "The king sees the pig, and the cow greets the bird, and a child helps the dog."
@@ -101,7 +102,7 @@ def test_translate_names_every_text_that_is_not_ok(checked):
         checked.translate(["The dog sleeps.", "I see 12 cows.", "a" * 10_001, "I see 12 cows."])
     assert [str(warning.message) for warning in caught] == [
         "Texts [1, 3] have translations that failed a check, and may be wrong.",
-        "Texts [2] are over 10000 characters, and were not translated.",
+        f"Texts [2] are too long, and were not translated. {limits_of(TranslationSettings())}.",
     ]
     assert {warning.filename for warning in caught} == {__file__}
     with warnings.catch_warnings(action="error"):

@@ -42,7 +42,7 @@ def test_the_other_methods_agree_with_the_search(either):
 
 
 def test_blank_and_overlong_texts_keep_their_places(either):
-    with pytest.warns(UserWarning, match=r"\[1\] are over 10000 characters"):
+    with pytest.warns(UserWarning, match=r"\[1\] are too long.* 10,000 characters"):
         assert either.translate([" ", "a" * 10_001, FIRST])[:2] == ["", ""]
     assert either.translate([]) == []
 

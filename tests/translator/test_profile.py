@@ -41,8 +41,7 @@ def test_only_a_translator_gets_the_checks(profile, metadata, settings, is_check
 
 def test_the_prefix_names_the_languages(profile):
     french = profile(PAIR, source_prefix="translate English to French: ")
-    assert french.languages == ("en", "fr")
-    assert "sœur" in french.words
+    assert french.codes == ("en", "fr")
 
 
 def test_the_threshold_is_the_users_else_the_measured_one_else_an_estimate(profile):

@@ -4,8 +4,7 @@ import pytest
 import tensorflow as tf
 
 from keras_transformer.translator import NO_SCORE, Profile, Search, TranslationGraph
-from keras_transformer.translator.requests import is_served
-from tests.parrot import parrot
+from tests.parrot import ENGLISH_TO_GERMAN, parrot
 
 BLANK = dict.fromkeys(("text", "source_lang", "target_lang", "glossary", "format"), "")
 
@@ -13,7 +12,7 @@ BLANK = dict.fromkeys(("text", "source_lang", "target_lang", "glossary", "format
 @pytest.fixture(scope="module")
 def translate(tokenizer):
     echo = parrot(tokenizer)
-    search = Search(echo.model, tokenizer, echo.settings, Profile(("en", "de")))
+    search = Search(echo.model, tokenizer, echo.settings, Profile(ENGLISH_TO_GERMAN))
     signature = TranslationGraph(search).signatures["translate"]
 
     def run(*rows):
@@ -52,22 +51,3 @@ def test_a_row_that_asks_for_what_is_not_there_is_refused_alone(translate):
     assert found["status"] == [*refusals, b"ok"]
     assert found["translation"] == [b""] * 5 + [b"The pig"]
     assert (found["score"][:5], found["confidence"][:5]) == ([NO_SCORE] * 5, [0] * 5)
-
-
-def served(languages, sources, targets):
-    return is_served(tf.constant(sources), tf.constant(targets), languages).numpy().tolist()
-
-
-@pytest.mark.parametrize("own", ["de", "German", "deu_Latn"])
-def test_a_language_is_known_as_people_write_it(own):
-    right = ["", " ", "de", "DE", " de ", "de-AT", "de_DE", "deu", "ger", "deu_Latn", "Deutsch"]
-    wrong = ["fr", "d", "den", "del-AT", "-AT", "de,fr", "auto", "de-", "de" * 999, b"\xff"]
-    asked = [*right, "German (Austria)", *wrong]
-    expected = [True] * (len(right) + 1) + [False] * len(wrong)
-    assert served(("en", own), [""] * len(asked), asked) == expected
-
-
-def test_what_a_model_does_not_know_of_itself():
-    sources, targets = ["", "fr", "fr", ""], ["", "", "de", "de"]
-    assert served((None, None), sources, targets) == [True, False, False, False]
-    assert served((None, "de"), sources, targets) == [True] * 4

@@ -3,6 +3,8 @@
 A compound counts as its tens, and all from a hundred upwards are `MANY`.
 """
 
+from collections.abc import Sequence
+
 import tensorflow as tf
 
 from keras_transformer.protection.checks.words import Words
@@ -56,31 +58,49 @@ _IN_A_COMPOUND = r"\pL*(hundert|tausend|cien)(?:t[oa]s|e)?"
 
 
 class NumberWords:
-    """Those of one language. For any but the few above, they are English's and not `are_known`."""
+    """Those of each sentence's language. For any but the few above, they are English's.
 
-    def __init__(self, language: str | None) -> None:
-        self.are_known = language in _STEMS
-        entries = _STEMS.get(language or "", _STEMS["en"]).split()
+    Args:
+        codes: Bare codes of languages.
+        places: That of each sentence among them.
+    """
+
+    def __init__(self, codes: Sequence[str | None], places: tf.Tensor) -> None:
+        nearest = [code if code in _STEMS else "en" for code in codes]
+        spelt = list(dict.fromkeys(nearest))
+        self._spellings = [_Spelling(str(code)) for code in spelt]
+        self._of_sentences = tf.gather([spelt.index(code) for code in nearest], places)
+        self.are_known = tf.gather([code in _STEMS for code in codes], places)
+
+    def values(self, words: Words) -> tf.Tensor:
+        """The number that each word begins to spell, or -1."""
+        in_each = tf.stack([spelling.values(words) for spelling in self._spellings], 1)
+        return tf.gather(in_each, tf.gather(self._of_sentences, words.owner), batch_dims=1)
+
+    def leading_values(self, numbers: tf.Tensor, sentences: tf.Tensor) -> tf.Tensor:
+        """The value of the word that would spell each number, or its largest part."""
+        places = [tf.gather(self._of_sentences, sentences), tf.minimum(numbers, MANY)]
+        return tf.gather_nd([s.leading for s in self._spellings], tf.stack(places, 1))
+
+
+class _Spelling:
+    def __init__(self, language: str) -> None:
+        entries = _STEMS[language].split()
         # French spells 70 with the word for 60, so values of one entry count as the first of them.
         self._value_of = {
             stem: _VALUES[entries.index(entry)] for entry in entries for stem in entry.split("/")
         }
         for number, entry in enumerate(_MONTHS.split(), 1):
             self._value_of |= dict.fromkeys(filter(str.isalpha, entry.split("/")), number)
-        self._leading = [
+        self.leading = [
             _VALUES[entries.index(entries[_VALUES.index(n if n <= 20 else n - n % 10)])]
             for n in range(MANY + 1)
         ]
 
     def values(self, words: Words) -> tf.Tensor:
-        """The number that each word begins to spell, or -1."""
         longest_first = "|".join(sorted(self._value_of, key=len, reverse=True))
         pattern = rf"^(?:{_IN_A_COMPOUND}|(?:\pL+und)?({longest_first})\pL*)$"
         stems = tf.strings.regex_replace(words.text, pattern, r"\1\2")
         with tf.init_scope():
             table = Table.of(as_strings([*self._value_of]), tf.constant([*self._value_of.values()]))
         return table.get(stems, -1)
-
-    def leading_values(self, numbers: tf.Tensor) -> tf.Tensor:
-        """The value of the word that would spell each number, or its largest part."""
-        return tf.gather(self._leading, tf.minimum(numbers, MANY))

@@ -75,7 +75,7 @@ def _missing(
     forms = [
         digits,
         *map(tf.strings.as_string, _other_readings(values, tf.gather(has_clock, owners))),
-        tf.where(can_be_spelt, _as_word(spelling.leading_values(values)), digits),
+        tf.where(can_be_spelt, _as_word(spelling.leading_values(values, owners)), digits),
         tf.where(values <= _HIGHEST_ROMAN, "roman", digits),
     ]
     found = are_among(
@@ -83,7 +83,7 @@ def _missing(
         keyed(tf.tile(other.words.owner, [3]), offered),
     )
     is_missing = ~tf.reduce_any(tf.reshape(found, (len(forms), -1)), 0)
-    is_sure = is_missing if spelling.are_known else is_missing & ~can_be_spelt
+    is_sure = is_missing & (tf.gather(spelling.are_known, owners) | ~can_be_spelt)
     flags = tf.cast(tf.stack([is_missing, is_sure], 1), tf.int32)
     counts = tf.math.unsorted_segment_sum(flags, owners, tf.size(has_clock))
     return counts[:, 0] > 0, counts[:, 1] > 0

@@ -1,9 +1,12 @@
 """A unit that was swapped for another under the same number, as in "8 feet" and "8 Meter"."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import tensorflow as tf
 
 from keras_transformer.protection.checks.numbers import Numbers
+from keras_transformer.protection.checks.words import Words
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tables import Table
 
@@ -33,42 +36,36 @@ _UNITS = """
     ¥ yen jpy yuan
     m million mio millón millone milione milioni milioane milhões miljoen млн миллионов
     bn milliard milliarde mrd miliardi miliarde miljard млрд миллиардов
-    tn trillion
+    tn trillion billion
 """
 _ENDINGS = ("", "s", "es", "e", "n", "en")
 _PREFIXES = "^(quadrat|kubik|stunden)"
 _BETWEEN = "square|sq|cubic|degrees?|grad|degrés?|de|of|us"  # May follow the number.
 _NAMES = [line.split() for line in _UNITS.strip().splitlines()]
-_MILLIARD, _TRILLION = len(_NAMES) - 2, len(_NAMES) - 1
+_SYMBOLS = {name for names in _NAMES for name in names if len(name) < 3} - {"lb"}
+_FORMS = [
+    {name + ending for name in names for ending in _ENDINGS if not (ending and name in _SYMBOLS)}
+    for names in _NAMES
+]
 
 
-class Units:
-    """The names of units as one language reads them."""
-
-    def __init__(self, language: str | None) -> None:
-        units = [set(names) for names in _NAMES]
-        units[_MILLIARD if language == "en" else _TRILLION].add("billion")
-        forms = [{form for name in names for form in _inflected(name)} for names in units]
-        self._forms = sorted(set().union(*forms))
-        # The last row is for all other words.
-        self._units = np.array([[f in unit for unit in forms] for f in [*self._forms, ""]], "int32")
-
-    def named_by(self, words: tf.Tensor) -> tf.Tensor:
-        """(words, units): 1 where the word is a name of the unit."""
-        with tf.init_scope():
-            table = Table.of(as_strings([*self._forms]), tf.range(len(self._forms)))
-        rows = table.get(tf.strings.regex_replace(words, _PREFIXES, ""), len(self._forms))
-        return tf.gather(self._units, rows)
+def named_by(words: Words, is_english: tf.Tensor) -> tf.Tensor:
+    """(words, units): 1 where the word is a name of the unit. `is_english` is of each sentence."""
+    forms = sorted(set().union(*_FORMS))
+    # The last row is for all other words.
+    units = np.array([[form in unit for unit in _FORMS] for form in [*forms, ""]], "int32")
+    with tf.init_scope():
+        table = Table.of(as_strings([*forms]), tf.range(len(forms)))
+    names = tf.strings.regex_replace(words.text, _PREFIXES, "")
+    is_milliard = tf.gather(is_english, words.owner) & words.match("billions?")
+    return tf.gather(units, table.get(tf.where(is_milliard, "milliard", names), len(forms)))
 
 
 def swapped(
-    source: Numbers, result: Numbers, units: tuple[Units, Units], count: tf.Tensor
+    source: Numbers, result: Numbers, are_english: Sequence[tf.Tensor], count: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Which sentences lost one unit and gained another, and which words of the results are such."""
-    in_source, in_result = (
-        units[0].named_by(source.words.text),
-        units[1].named_by(result.words.text),
-    )
+    in_source, in_result = map(named_by, (source.words, result.words), are_english)
     lost = _unanswered(source, in_source, result, in_result, count)
     gained = _unanswered(result, in_result, source, in_source, count)
     return source.words.any(lost, count) & result.words.any(gained, count), gained
@@ -85,8 +82,3 @@ def _unanswered(
     answers = tf.math.unsorted_segment_sum(others_named, other.words.owner, count)
     is_answered = tf.reduce_any(named * tf.gather(answers, words.owner) > 0, 1)
     return is_measure & tf.reduce_any(named > 0, 1) & ~is_answered
-
-
-def _inflected(name: str) -> list[str]:
-    is_symbol = len(name) < 3 and name != "lb"
-    return [name] if is_symbol else [name + ending for ending in _ENDINGS]

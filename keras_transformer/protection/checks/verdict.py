@@ -1,11 +1,10 @@
 """All the checks that compare a translation's text with its source's."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.common.languages import Languages
 from keras_transformer.protection.checks import lengths, numbers, units
 from keras_transformer.protection.checks.copies import copies
 from keras_transformer.protection.checks.loops import loops
@@ -32,29 +31,53 @@ class Verdict(NamedTuple):
 
 
 class TextChecks:
-    """For one direction, given as bare codes. The `skipped` ones of `TEXT_CHECKS` never fail."""
+    """The `skipped` ones of `TEXT_CHECKS` never fail.
 
-    def __init__(self, languages: Languages, skipped: Collection[str] = ()) -> None:
-        self._spellings = NumberWords(languages[0]), NumberWords(languages[1])
-        self._units = units.Units(languages[0]), units.Units(languages[1])
+    Args:
+        sources, targets: The bare codes of the languages that sentences may be in.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[str | None],
+        targets: Sequence[str | None],
+        skipped: Collection[str] = (),
+    ) -> None:
+        self._codes = sources, targets
         self._applies = [name not in skipped for name in TEXT_CHECKS]
 
-    def __call__(self, sources: tf.Tensor, results: tf.Tensor, terms: tf.Tensor) -> Verdict:
-        """Each is one line of valid text for each sentence. `terms` holds all that was demanded."""
+    def __call__(
+        self,
+        sources: tf.Tensor,
+        results: tf.Tensor,
+        terms: tf.Tensor,
+        languages: Sequence[tf.Tensor] = (),
+    ) -> Verdict:
+        """Each text is one valid line for each sentence.
+
+        Args:
+            terms: All that was demanded.
+            languages: For both sides, each sentence's place among the codes. By default the first.
+        """
+        sides = list(
+            zip(self._codes, languages or [tf.zeros_like(sources, tf.int32)] * 2, strict=True)
+        )
+        spellings = NumberWords(*sides[0]), NumberWords(*sides[1])
+        are_english = [tf.gather([code == "en" for code in codes], own) for codes, own in sides]
         count = tf.size(sources)
         sources, results = tf.split(numbers.in_plain_digits(tf.concat([sources, results], 0)), 2)
         source, result = Words.of(sources), Words.of(results)
-        source_numbers = numbers.Numbers.among(source, self._spellings[0])
-        result_numbers = numbers.Numbers.among(result, self._spellings[1])
+        source_numbers = numbers.Numbers.among(source, spellings[0])
+        result_numbers = numbers.Numbers.among(result, spellings[1])
 
         is_copy, is_copied = copies(source, result, Words.of(terms), count)
         is_loop, most_repeats = loops(source, result, count)
-        is_swap, is_wrong_unit = units.swapped(source_numbers, result_numbers, self._units, count)
+        is_swap, is_wrong_unit = units.swapped(source_numbers, result_numbers, are_english, count)
         pairs = sources + "\n" + results
         failed = {
             "copy": is_copy,
             "loop": is_loop,
-            "number": numbers.differ(pairs, source_numbers, result_numbers, self._spellings),
+            "number": numbers.differ(pairs, source_numbers, result_numbers, spellings),
             "unit": is_swap,
             "length": lengths.far_apart(sources, results),
         }
