@@ -49,6 +49,16 @@ class BareSettings(Settings):
         """What the decoder is fed before the output."""
         return [self.start_id] if self.first_ids is None else [self.start_id, self.first_ids]
 
+    @property
+    def rules(self) -> TokenRules:
+        return TokenRules(start_id=self.start_id, end_id=self.end_id, banned_ids=self.banned_ids)
+
+    def search_arguments(self) -> dict[str, Any]:
+        """As `beam_search` takes them."""
+        limits = {"max_length", "max_tokens", "max_characters", "tokens_per_batch"}
+        alike = self.model_dump(exclude={"start_id", "end_id", "banned_ids", *limits})
+        return {"rules": self.rules, "max_lengths": self.max_length, **alike}
+
 
 class BareGraph:
     """`signature` goes from `source` or `text` to `score` and `ids` or `translation`."""
@@ -63,9 +73,7 @@ class BareGraph:
         self.architecture, self.settings = model.architecture, settings
         self._generator = Generator(
             model,
-            TokenRules(
-                start_id=settings.start_id, end_id=settings.end_id, banned_ids=settings.banned_ids
-            ),
+            settings.rules,
             beam_size=settings.beam_size,
             length_penalty=settings.length_penalty,
             stopping=settings.stopping,
@@ -113,15 +121,16 @@ class BareGraph:
 
     def _serve(self, rows: tf.Tensor) -> dict[str, tf.Tensor]:
         source, refused = self.admit(rows)
-        ids, scores = self.search(source)
-        ids = tf.ensure_shape(
-            tf.pad(ids, [[0, 0], [0, self.width - tf.shape(ids)[1]]]), (None, self.width)
-        )
-        scores = tf.where(tf.math.is_finite(scores) & ~refused, scores, NO_SCORE)
-        if self.postprocess is None:
-            return {"ids": ids, "score": scores}
-        translations = valid_utf8(self.postprocess(ids))
-        return {
-            "translation": tf.where(arguments.extents(source) > 0, translations, ""),
-            "score": scores,
-        }
+        return answers(*self.search(source), refused, self.width, self.postprocess)
+
+
+def answers(
+    ids: tf.Tensor, scores: tf.Tensor, refused: tf.Tensor, width: int, postprocess: Any
+) -> dict[str, tf.Tensor]:
+    """A signature's outputs, from each row's best ids and their score."""
+    ids = tf.ensure_shape(tf.pad(ids, [[0, 0], [0, width - tf.shape(ids)[1]]]), (None, width))
+    scores = tf.where(tf.math.is_finite(scores) & ~refused, scores, NO_SCORE)
+    if postprocess is None:
+        return {"ids": ids, "score": scores}
+    translations = valid_utf8(postprocess(ids))
+    return {"translation": tf.where(ids[:, 0] != 0, translations, ""), "score": scores}

@@ -9,9 +9,10 @@ from typing import Any
 import tensorflow_text
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.engine import int8
+from keras_transformer.engine import can_decode, int8
 from keras_transformer.export.bare_export import export_bare_model
 from keras_transformer.export.checking import check_export
+from keras_transformer.export.own_export import export_own_model
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
 from keras_transformer.export.writing import (
@@ -33,9 +34,11 @@ from keras_transformer.translator import (
 
 
 def export_saved_model(
-    translator: Translator | Transformer,
+    translator: Any,
     base_path: str | os.PathLike[str],
     *,
+    inputs: Any = None,
+    prompt: Any = None,
     preprocess: Callable[..., Any] | None = None,
     postprocess: Callable[..., Any] | None = None,
     glossary: GlossarySource | None = None,
@@ -49,27 +52,39 @@ def export_saved_model(
 
     Args:
         translator: A `Translator` with a Keras model, so not one loaded from an export. Or a bare
-            `Transformer`, whose export goes from ids to ids.
+            `Transformer`, whose export goes from ids to ids. Or a model of your own that has
+            `start_decoding` and `decode_step`.
         base_path: The folder that TensorFlow Serving watches. It is made if need be.
-        preprocess: For a bare model: TensorFlow ops from strings [N] to ids [N, S], padded with 0
-            or ragged, such as a `TextVectorization`. The export then takes text.
+        inputs, prompt: For your own model: an example of what `kt.generate` takes for it, or a
+            `tf.TensorSpec` in place of each array. They give the signature its shapes and types.
+        preprocess: Not for a translator: TensorFlow ops from strings [N] to ids [N, S], padded
+            with 0 or ragged, such as a `TextVectorization`. The export then takes text.
         postprocess: Likewise from ids [N, T], padded with 0, to strings [N]. It then gives text.
         glossary: Terms that hold for every request, as `Translator.translate` takes them.
         **settings: Are fixed in the export. They override a translator's `TranslationSettings`.
             A bare model needs `start_id` and `end_id`. It takes the other arguments of `generate`
             except `n_best`, and `max_tokens`, `max_characters` and `tokens_per_batch`.
+            So does your own model, which also needs `max_length`.
     """
-    functions = {"preprocess": preprocess, "postprocess": postprocess}
-    functions = {name: function for name, function in functions.items() if function is not None}
-    if isinstance(translator, Transformer):
+    given = {
+        "inputs": inputs,
+        "prompt": prompt,
+        "preprocess": preprocess,
+        "postprocess": postprocess,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    if can_decode(translator):
         if glossary is not None:
             raise InputError("A `glossary` needs a Translator, whose tokenizer spells the terms.")
-        return export_bare_model(translator, _base_folder(base_path), functions, settings)
+        is_bare = isinstance(translator, Transformer) and inputs is None and prompt is None
+        export = export_bare_model if is_bare else export_own_model
+        return export(translator, _base_folder(base_path), given, settings)
     if not isinstance(translator, Translator):
         raise TypeError(
-            f"Expected a Translator or a Transformer. Received a {type(translator).__name__}."
+            "Expected a Translator, a Transformer, or a model with `start_decoding` and "
+            f"`decode_step`. Received a {type(translator).__name__}."
         )
-    if bare_only := [*functions, *sorted({"start_id", "end_id"} & set(settings))]:
+    if bare_only := [*given, *sorted({"start_id", "end_id"} & set(settings))]:
         raise InputError(f"`{bare_only[0]}` is for a bare model. A Translator has its tokenizer.")
     terms = {} if glossary is None else as_glossary(glossary, translator.metadata)
     return _export_translator(translator.with_settings(**settings), _base_folder(base_path), terms)

@@ -67,6 +67,12 @@ def resources_of(function: Any) -> list[Any]:
     ]
 
 
+def calls_python(traced: Any) -> bool:
+    graph = traced.graph.as_graph_def()
+    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+    return any(node.op in _PYTHON_OPS for node in nodes)
+
+
 def _traced(name: str, function: Callable[[tf.Tensor], tf.Tensor], batches: list[tf.Tensor]) -> Any:
     for batch in batches:  # Eager calls build any layers, and fail in the user's own words.
         if (rows := len(function(batch))) != len(batch):
@@ -76,9 +82,7 @@ def _traced(name: str, function: Callable[[tf.Tensor], tf.Tensor], batches: list
         traced = tf.function(function).get_concrete_function(spec)
     except (AttributeError, NotImplementedError, TypeError) as error:
         raise _python_refusal(name) from error
-    graph = traced.graph.as_graph_def()
-    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
-    if any(node.op in _PYTHON_OPS for node in nodes):
+    if calls_python(traced):
         raise _python_refusal(name)
     gc.collect()  # Or a layer that the call made and dropped would vanish at some later time.
     if any(resource is None for resource in resources_of(traced)):

@@ -12,7 +12,7 @@ from keras_transformer.fitting import (
     TokenCrossentropy,
     WarmupSchedule,
 )
-from keras_transformer.model import Transformer
+from keras_transformer.model import Transformer, generate
 
 if TYPE_CHECKING:
     from keras_transformer.text.tokenizer import Tokenizer
@@ -31,6 +31,7 @@ __all__ = [
     "TranslationSettings",
     "Translator",
     "WarmupSchedule",
+    "generate",
     "layers",
 ]
 

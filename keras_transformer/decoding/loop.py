@@ -157,9 +157,7 @@ def decode(
 
         def with_those_that_end() -> Hypotheses:
             new = Hypotheses(
-                tf.pad(
-                    pick(live.ids[:, :, 1:], best.parents), [[0, 0], [0, 0], [0, width - position]]
-                ),
+                tf.pad(pick(live.ids, best.parents), [[0, 0], [0, 0], [0, width - position]]),
                 tf.where(ended, penalised(best.totals, position + 1, length_penalty), IMPOSSIBLE),
             )
             return _with_the_best(finished, sentences.rows, new, beam_size)
@@ -197,7 +195,7 @@ def decode(
         ),
         cache,
         Hypotheses(
-            tf.zeros((size, beam_size, width), tf.int32), tf.fill((size, beam_size), IMPOSSIBLE)
+            tf.zeros((size, beam_size, 1 + width), tf.int32), tf.fill((size, beam_size), IMPOSSIBLE)
         ),
     )
     shapes = list(tf.nest.map_structure(_loop_shape, start))
@@ -213,7 +211,7 @@ def decode(
     scores = finished.scores[:, :n_best]
     filled = scores > IMPOSSIBLE
     return Hypotheses(
-        tf.where(filled[..., None], finished.ids[:, :n_best], 0),
+        tf.where(filled[..., None], finished.ids[:, :n_best, 1:], 0),
         tf.where(filled, scores, IMPOSSIBLE),
     )
 

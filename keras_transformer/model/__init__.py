@@ -2,6 +2,7 @@
 
 from keras_transformer.architecture import Architecture
 from keras_transformer.model.copying import plain_copy
+from keras_transformer.model.generating import generate
 from keras_transformer.model.transformer import PRESETS, Transformer
 
 __all__ = ["PRESETS", "Architecture", "Transformer", "plain_copy"]

@@ -207,9 +207,7 @@ class Transformer(TokenModel):
 
         The other arguments are those of `decoding.beam_search`.
         """
-        backend = keras.backend.backend()
-        if backend != "tensorflow":
-            raise NotImplementedError(f"`generate` needs the TensorFlow backend, not {backend}.")
+        check_backend_can_search()
         from keras_transformer import decoding, engine
 
         # Keras neither tracks nor saves a plain object, and it is freed with the model.
@@ -225,6 +223,14 @@ class Transformer(TokenModel):
             repetition_penalty=repetition_penalty,
         )
         return generator(source, max_length, min_length=min_length, first_ids=first_ids)
+
+    def as_encoder(self, name: str | None = None) -> keras.Model:
+        """A model from ids (batch, length) to (batch, length, d_model), on these same weights.
+
+        Id 0 is padding, and the output carries that mask on to pooling and losses.
+        """
+        ids = keras.Input((None,), dtype="int32", name="source")
+        return keras.Model(ids, self.encoder(self.source_embedding(ids)), name=name)
 
     def named_weights(self) -> NamedWeights:
         """The weights by the names of `architecture.weight_shapes()`."""
@@ -307,6 +313,11 @@ class Transformer(TokenModel):
             "name": self.name,
             "trainable": self.trainable,
         }
+
+
+def check_backend_can_search() -> None:
+    if (backend := keras.backend.backend()) != "tensorflow":
+        raise NotImplementedError(f"`generate` needs the TensorFlow backend, not {backend}.")
 
 
 def _check(architecture: Architecture) -> None:

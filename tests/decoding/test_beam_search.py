@@ -93,6 +93,13 @@ def test_the_limit_ends_each_row_at_its_own_length():
     assert [len(row[0]) for row in ids] == [2, 6]
 
 
+def test_a_limit_of_nothing_gives_empty_outputs():
+    model = ToyModel(0)
+    ids, scores = model.search([0, 1], 0)
+    assert ids == [[[]], [[]]]
+    assert scores[:, 0] == pytest.approx([model.score(s, [], 0.6) for s in (0, 1)], 1e-5)
+
+
 def test_the_bound_stops_the_search_long_before_the_limit():
     model, positions = ToyModel(0, bias=[0, 0, 5, 0, 0, 0]), []
     step = model.step

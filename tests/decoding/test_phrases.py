@@ -95,6 +95,16 @@ def test_a_beam_that_holds_everything_finds_the_best_allowed_output(seed):
         assert float(score) == pytest.approx(score_of(best, table), abs=1e-4)
 
 
+def test_a_first_id_meets_no_demand_and_adds_nothing_to_the_score():
+    table = toy_model(0)
+    # At position 1 the model goes on from the first id, "a", as it did from the start token.
+    later = np.concatenate([table[:1] * 2, table])
+    later[1, 3] = table[0, START]
+    found, expected = search(2, True, 3)(tf.constant(later)), search(2)(table)
+    np.testing.assert_array_equal(found.ids, expected.ids)
+    np.testing.assert_allclose(found.scores, expected.scores, atol=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_a_narrow_beam_meets_the_demands_and_leaves_a_free_sentence_alone(seed):
     table = toy_model(seed)

@@ -241,7 +241,7 @@ def test_what_could_not_be_served_is_refused(model, tmp_path, options, reason):
 def test_each_kind_of_model_takes_only_its_own_arguments(model, tokenizer, tmp_path):
     with pytest.raises(kt.InputError, match="needs `start_id` and `end_id`"):
         export_saved_model(model, tmp_path, end_id=3)
-    with pytest.raises(TypeError, match=r"Translator or a Transformer\. Received a Sequential"):
+    with pytest.raises(TypeError, match=r"`decode_step`\. Received a Sequential"):
         export_saved_model(keras.Sequential(), tmp_path, **IDS)
     network = kt.Transformer(tokenizer.vocab_size, num_layers=1, d_model=8, num_heads=2, d_ff=8)
     with pytest.raises(kt.InputError, match="`preprocess` is for a bare model"):

@@ -80,6 +80,8 @@ def test_the_model_examples():
 def test_the_decoding_examples():
     names = run_python("docs/decoding.md")
     assert {tuple(names[name].ids.shape) for name in ("best", "drawn", "continued")} == {(2, 1, 10)}
+    assert Path("speech/1/saved_model.pb").exists()
+    assert Path("language/1/saved_model.pb").exists()
 
 
 def test_the_architecture_example(capsys):

@@ -36,8 +36,9 @@ def test_the_forecast_beats_repeating_the_last_reading():
     assert result["error"] < 0.3 * result["error_of_repeating_the_last"]
 
 
-def test_the_language_model_has_a_low_perplexity_and_continues_its_prompts():
-    result = run("language_model")
+def test_the_language_model_has_a_low_perplexity_and_continues_its_prompts(tmp_path):
+    result = run("language_model", base_path=tmp_path)
+    assert (tmp_path / "1/saved_model.pb").exists()
     assert result["perplexity"] < 6 < result["vocabulary"] / 5
     for text, prompt in zip(result["continued"], ["Wir lachen, ", "Die Katze "], strict=True):
         assert text.startswith(prompt)
