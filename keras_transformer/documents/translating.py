@@ -38,8 +38,9 @@ def translate_document(
     skip_keys: Sequence[str] = (),
     report: Path | None = None,
     setup: object = None,
+    quiet: bool = False,
 ) -> Report:
-    """`setup` is as for `Journal`, and the other arguments as for `Translator.translate_file`."""
+    """As `Translator.translate_file`. `setup` is for `Journal`, and `quiet` hides the progress."""
     if not (kind := format_of(file.path)):
         raise InputError(f"{file.path} is no document. Those end in {known_suffixes()}.")
     check_same_format(file.path, output)
@@ -65,7 +66,7 @@ def translate_document(
             update = Update(
                 source, existing, record, _chooser(source, keys, skip_keys), retranslate
             )
-            update.run(lambda rows: _answers(journal, rows))
+            update.run(lambda rows: _answers(journal, rows, quiet))
             with contextlib.suppress(_EditedMeanwhile):
                 _write(update, output, before, line_end)
                 break
@@ -120,11 +121,13 @@ def _chooser(
     return is_chosen
 
 
-def _answers(journal: Journal, rows: list[Row]) -> list[Answer]:
+def _answers(journal: Journal, rows: list[Row], quiet: bool) -> list[Answer]:
     progress, done = Progress(len(rows), "Translating"), 0
 
     def advance(count: int) -> None:
         nonlocal done
+        if quiet:
+            return
         done += count
         if 0 < done < len(rows):
             progress.bar.start()
