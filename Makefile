@@ -4,10 +4,13 @@ BIN := .venv/bin
 # Packages are installed uncompiled, so each process would otherwise compile TensorFlow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test slow check bench
+.PHONY: serve demo test slow check bench
 
 demo: .venv/installed
 	$(BIN)/keras-transformer demo --out demo
+
+serve: .venv/installed
+	$(BIN)/keras-transformer serve google-t5/t5-small $(ARGS)
 
 test: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ from keras_transformer_cli.demo import demo
 from keras_transformer_cli.evaluate import evaluate, score
 from keras_transformer_cli.export import export
 from keras_transformer_cli.import_model import import_model
+from keras_transformer_cli.serve import serve
 from keras_transformer_cli.train import train
 from keras_transformer_cli.translate import translate
 
@@ -55,7 +56,8 @@ def _register(name: str, command: Callable[..., None]) -> None:
     app.command(name)(run)
 
 
-for _command in (demo, train, translate, evaluate, export, corpus, score, attention, average):
+_COMMANDS = (demo, serve, train, translate, evaluate, export, corpus, score, attention, average)
+for _command in _COMMANDS:
     _register(_command.__name__, _command)
 _register("import", import_model)
 

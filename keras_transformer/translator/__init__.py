@@ -3,6 +3,7 @@
 from keras_transformer.protection import Glossary
 from keras_transformer.translator import storage
 from keras_transformer.translator.attention import Attention, require_matplotlib
+from keras_transformer.translator.backends import ExportedBackend
 from keras_transformer.translator.calibration import calibrated
 from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.profile import Profile, profile_of
