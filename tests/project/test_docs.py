@@ -60,6 +60,14 @@ def test_the_translating_examples(saved_translator):
 
 
 @pytest.mark.slow
+def test_the_languages_example(translator, monkeypatch, capsys):
+    monkeypatch.setattr(translator, "metadata", {"source_lang": "en", "target_lang": "de"})
+    monkeypatch.setattr(kt.Translator, "load", lambda _: translator)
+    run_python("docs/languages.md")
+    assert "Hund" in capsys.readouterr().out
+
+
+@pytest.mark.slow
 def test_the_tokenizer_examples():
     names = run_python("docs/text.md")
     assert names["ours"].vocab_size == names["tokenizer"].vocab_size

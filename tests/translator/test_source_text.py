@@ -42,3 +42,9 @@ def test_a_segment_without_letters_is_its_own_translation(translator):
 def test_a_search_that_no_memory_would_hold_is_refused(translator, setting):
     with pytest.raises(kt.InputError, match=f"{setting}.*less than or equal to"):
         translator.with_settings(**{setting: 10_000_000})
+
+
+def test_a_row_of_very_many_tiny_segments_is_refused_alone(translator):
+    results = translator.translate_with_scores(["a\t" * 200, "a\t" * 150 + "1\t" * 99, FIRST])
+    assert [result.status == "too_long" for result in results] == [True, False, False]
+    assert (results[0].text, results[2].text) == ("", translator.translate([FIRST])[0])
