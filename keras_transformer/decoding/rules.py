@@ -39,13 +39,20 @@ class Confined(NamedTuple):
     kinds: tf.Tensor
 
     def may_follow(self, last_ids: tf.Tensor, size: int) -> tf.Tensor:
-        return tf.gather(self.preceding.ravel(), self.kinds[:, None] * size + last_ids)
+        flags = _widened(self.preceding, size)
+        return tf.gather(flags.ravel(), self.kinds[:, None] * size + last_ids)
 
     def barred(self, last_ids: tf.Tensor, size: int) -> tf.Tensor:
         """(sentences, beams, vocabulary)."""
         misplaced = ~self.may_follow(last_ids, size)[..., None] & _members([self.token], size)
         is_open = tf.equal(last_ids, self.token)[..., None]
-        return misplaced | (is_open & ~tf.gather(self.following, self.kinds[:, None]))
+        following = _widened(self.following, size)
+        return misplaced | (is_open & ~tf.gather(following, self.kinds[:, None]))
+
+
+def _widened(flags: np.ndarray, size: int) -> np.ndarray:
+    """Logits may go on past the vocabulary, as an export's do."""
+    return np.pad(flags, [(0, 0), (0, size - flags.shape[1])])
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
