@@ -34,7 +34,7 @@ def import_model(
         typer.Option("--no-split", help="The task reads each text whole, not by the sentence."),
     ] = False,
 ) -> None:
-    """Turn a T5 or a Marian (OPUS-MT) model into a run, and print its path."""
+    """Turn a published model, such as T5, OPUS-MT, BART or NLLB, into a run, and print its path."""
     from keras_transformer import pretrained
 
     with sigterm_as_interrupt():
@@ -44,6 +44,6 @@ def import_model(
             source_lang=source_lang,
             target_lang=target_lang,
             source_prefix=source_prefix,
-            split_sentences=not no_split,
+            **({"split_sentences": False} if no_split else {}),
         )
     print(out)

@@ -1,5 +1,5 @@
-"""Published models, such as T5 and those of OPUS-MT, as translators of ours."""
+"""Published models, such as T5, BART, NLLB and those of OPUS-MT, as translators of ours."""
 
-from keras_transformer.pretrained.loader import import_model
+from keras_transformer.pretrained.loader import import_model, load
 
-__all__ = ["import_model"]
+__all__ = ["import_model", "load"]

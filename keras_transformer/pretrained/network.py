@@ -4,7 +4,6 @@ import dataclasses
 
 import numpy as np
 
-from keras_transformer.architecture import STACKS
 from keras_transformer.common.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.pretrained.family import OUTPUT, OUTPUT_BIAS, SOURCE, TARGET, Family, Tensors
@@ -13,6 +12,7 @@ from keras_transformer.pretrained.numbering import Side
 # Lowers an id's logit until it takes no probability from the others. It is not -inf, because label
 # smoothing averages over all the logits.
 _OUT_OF_THE_SOFTMAX = 30.0
+_BY_ID = (SOURCE, TARGET, OUTPUT, OUTPUT_BIAS)
 
 
 def check_tensors(stored: Tensors, family: Family) -> Tensors:
@@ -23,7 +23,7 @@ def check_tensors(stored: Tensors, family: Family) -> Tensors:
         family.architecture(), share_embeddings=False, tie_output=False, output_bias=True
     ).weight_shapes()
     aliases = family.vocabulary_weights()
-    aliases |= {name: [family.their_name(name)] for name in shapes if name.startswith(STACKS)}
+    aliases |= {name: [family.their_name(name)] for name in shapes if name not in _BY_ID}
     found = {
         ours: next(filter(stored.__contains__, names), names[0]) for ours, names in aliases.items()
     }
@@ -39,16 +39,16 @@ def check_tensors(stored: Tensors, family: Family) -> Tensors:
 
 
 def build_model(family: Family, tensors: Tensors, source: Side, target: Side) -> Transformer:
-    """`tensors` come from `check_tensors`."""
+    """`tensors` come from `check_tensors`, and are used up: a large model fills the memory."""
     theirs = family.architecture()
     is_shared = theirs.share_embeddings and source.rows == target.rows
-    is_shared = is_shared and np.array_equal(tensors[SOURCE], tensors[TARGET])
+    is_shared = is_shared and _are_equal(tensors[SOURCE], tensors[TARGET])
     ours = dataclasses.replace(
         theirs,
         vocab_size=len(source.rows),
         target_vocab_size=None if is_shared else len(target.rows),
         share_embeddings=is_shared,
-        tie_output=theirs.tie_output and np.array_equal(tensors[OUTPUT], tensors[TARGET]),
+        tie_output=theirs.tie_output and _are_equal(tensors[OUTPUT], tensors[TARGET]),
         output_bias=True,
     )
     try:
@@ -58,10 +58,16 @@ def build_model(family: Family, tensors: Tensors, source: Side, target: Side) ->
 
     weights = model.named_weights()
     rows = {SOURCE: source.rows, TARGET: target.rows, OUTPUT: target.rows}
-    tensors = {**tensors, OUTPUT_BIAS: _output_bias(family, tensors, target)}
-    for name in weights:
-        weights.assign(name, tensors[name][rows[name]] if name in rows else tensors[name])
+    tensors[OUTPUT_BIAS] = _output_bias(family, tensors, target)
+    for name in tensors.keys() - weights.keys():
+        del tensors[name]
+    for name in sorted(weights, key=rows.__contains__):  # The tables last, since they are copied.
+        weights.assign(name, tensors.pop(name)[rows.get(name, ...)])
     return model
+
+
+def _are_equal(one: np.ndarray, other: np.ndarray) -> bool:
+    return one is other or np.array_equal(one, other)
 
 
 def _output_bias(family: Family, tensors: Tensors, target: Side) -> np.ndarray:

@@ -4,24 +4,28 @@ import re
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-import sentencepiece
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from keras_transformer.architecture import Architecture, Rate
 from keras_transformer.common.directions import Directions
-from keras_transformer.common.errors import InputError
-from keras_transformer.pretrained.family import OUTPUT, SOURCE, TARGET, Family, Layers, Tensors
-from keras_transformer.pretrained.files import existing
-from keras_transformer.pretrained.numbering import Side, renumber
+from keras_transformer.common.languages import Languages
+from keras_transformer.pretrained.family import (
+    OUTPUT,
+    SOURCE,
+    TARGET,
+    Family,
+    Layers,
+    Reading,
+    Tensors,
+)
+from keras_transformer.pretrained.tokenizer_config import read_tokenizer_config
+from keras_transformer.pretrained.tokens import TOKENIZER_FILES, Tokens
 
-_FeedForward = Literal["relu", "gelu", "gated-relu", "gated-gelu", "gated-silu"]
-_ACTIVATIONS = {
-    "relu": "relu",
-    "gelu": "gelu",
-    "gated-relu": "relu",
-    "gated-gelu": "gelu_tanh",
-    "gated-silu": "silu",
-}
+_SUBWORDS = "spiece.model"
+_FeedForward = Literal[
+    "relu", "gelu", "gelu_new", "silu", "gated-relu", "gated-gelu", "gated-gelu_new", "gated-silu"
+]
+_Activation = Literal["relu", "gelu", "gelu_new", "gelu_pytorch_tanh", "silu", "swish"]
 _EMBEDDINGS = ["shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
 _SUBLAYERS = {
     "self_attention": "SelfAttention",
@@ -35,7 +39,7 @@ _PROJECTIONS = {
 
 
 class T5(Family):
-    TOKENIZER_FILES: ClassVar = ["spiece.model"]
+    TOKENIZER_FILES: ClassVar = [_SUBWORDS, *TOKENIZER_FILES]
 
     vocab_size: PositiveInt = 32128
     d_model: int = Field(512, ge=2)
@@ -49,11 +53,28 @@ class T5(Family):
     dropout_rate: Rate = 0.1
     layer_norm_epsilon: PositiveFloat = 1e-6
     feed_forward_proj: _FeedForward = "relu"
+    dense_act_fn: _Activation | None = None
+    is_gated_act: bool | None = None
+    n_positions: int = Field(512, ge=8)
     tie_word_embeddings: bool = True
     scale_decoder_outputs: bool | None = None
-    pad_token_id: NonNegativeInt = 0
     eos_token_id: NonNegativeInt = 1
     task_specific_params: dict[str, dict[str, Any]] | None = None
+
+    @property
+    def positions(self) -> int:
+        return self.n_positions
+
+    @property
+    def is_gated(self) -> bool:
+        implied = self.feed_forward_proj.startswith("gated")
+        return implied if self.is_gated_act is None else self.is_gated_act
+
+    @property
+    def activation(self) -> str:
+        implied = self.feed_forward_proj.replace("gated-gelu", "gelu_new").removeprefix("gated-")
+        name = self.dense_act_fn or implied
+        return "gelu_tanh" if name.startswith("gelu_") else name
 
     def architecture(self) -> Architecture:
         return Architecture(
@@ -64,8 +85,8 @@ class T5(Family):
             num_heads=self.num_heads,
             key_dim=self.d_kv,
             d_ff=self.d_ff,
-            activation=_ACTIVATIONS[self.feed_forward_proj],
-            gated=self.feed_forward_proj.startswith("gated"),
+            activation=self.activation,
+            gated=self.is_gated,
             dropout=self.dropout_rate,
             attention_dropout=self.dropout_rate,
             ffn_dropout=self.dropout_rate,
@@ -97,8 +118,7 @@ class T5(Family):
         owner = f"{stack}.block.{number}.layer.{place}"
         if part == "norm":
             return f"{owner}.layer_norm.weight"
-        is_gated = self.feed_forward_proj.startswith("gated")
-        projection = "wi_0" if part == "inner" and is_gated else _PROJECTIONS[part]
+        projection = "wi_0" if part == "inner" and self.is_gated else _PROJECTIONS[part]
         return f"{owner}.{_SUBLAYERS[sublayer]}.{projection}.weight"
 
     def vocabulary_weights(self) -> dict[str, list[str]]:
@@ -114,40 +134,20 @@ class T5(Family):
         if (self.tie_word_embeddings if scaled is None else scaled) and last_norm in tensors:
             tensors[last_norm] = tensors[last_norm] * self.d_model**-0.5
 
-    def sides(self, folder: Path) -> tuple[Side, Side]:
-        path = existing(folder / "spiece.model")
-        try:
-            subwords = sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
-            pieces = subwords.id_to_piece(list(range(len(subwords))))
-        except (RuntimeError, ValueError) as error:
-            raise InputError(f"{path} is not a SentencePiece model, or it is damaged.") from error
-        if not 0 < len(pieces) <= self.vocab_size:
-            raise InputError(f"{path} has {len(pieces)} pieces, and the model {self.vocab_size}.")
+    def reading(self, folder: Path, asked: Languages) -> Reading:
+        config = read_tokenizer_config(folder)
+        config.kind(self.tokenizer_class, "T5", "MT5")
+        tokens = Tokens.of_sentencepiece(folder, _SUBWORDS, config)
         # The sentinels of pre-training follow the pieces or, in mT5, are among them.
-        not_text = {
-            i for i, piece in enumerate(pieces) if subwords.is_control(i) or "<extra_id_" in piece
-        }
-        side = renumber(
-            path,
-            [*pieces, *[None] * (self.vocab_size - len(pieces))],
-            padding=self.pad_token_id,
-            start=self.decoder_start_token_id,
-            end=self.eos_token_id,
-            unknown=subwords.unk_id(),
-            not_text=not_text,
-            suppressed=self.suppressed_ids,
-        )
-        return side, side
-
-    def directions(self, folder: Path, source: Side) -> list[Directions]:
+        side = tokens.side(self, {piece for piece in tokens.ids if "<extra_id_" in piece})
         named = [
             Directions((languages[1],), (languages[2],), str(settings.get("prefix", "")))
             for name, settings in (self.task_specific_params or {}).items()
             if (languages := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
         ]
-        tags = (re.fullmatch(r"<2(\w+)>", piece) for piece in source.vocabulary.pieces)
+        tags = (re.fullmatch(r"<2(\w+)>", piece) for piece in side.vocabulary.pieces)
         targets = tuple(tag[1] for tag in tags if tag)
-        return [Directions((), targets, "<2{target}> ")] if targets else named
+        return Reading(side, side, [Directions((), targets, "<2{target}> ")] if targets else named)
 
 
 class MT5(T5):

@@ -121,7 +121,8 @@ def _opening_with_a_capital(forms: tf.Tensor, is_word: tf.Tensor, owners: tf.Ten
 
 def _usual_forms(vocabulary: Vocabulary) -> dict[str, str]:
     """From each word of the vocabulary in capitals to its usual form. Common pieces come first."""
-    words = [(piece[1:], rank) for rank, piece in enumerate(vocabulary.pieces) if piece[:1] == "▁"]
+    pieces = vocabulary.readable_pieces
+    words = [(piece[1:], rank) for rank, piece in enumerate(pieces) if piece[:1] == "▁"]
     words.sort(key=lambda word: word[1] * (1 if word[0].islower() else _RARER), reverse=True)
     forms = {w.upper(): w for w, _ in words if w.isalpha() and w.upper() != w.lower()}
     return forms | {"A": "a"}  # A vocabulary may spell this word in two pieces.

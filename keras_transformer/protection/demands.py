@@ -54,7 +54,7 @@ class Demands:
         )
         self._starts = tf.cumsum(self.counts, exclusive=True)
 
-        ids = vocabulary.encode_words(spans.text)
+        ids = vocabulary.encode_words(spans.text, inner=True)
         owners, count = groups_of(ids.row_splits), tf.size(spans.text)
         spellings = tf.gather(vocabulary.spellings, ids.values)
         spelt = tf.strings.unsorted_segment_join(spellings, owners, count)

@@ -60,6 +60,12 @@ def one_line(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(text, r"^\pZ+|\pZ+$", "")
 
 
+def verbatim(text: tf.Tensor) -> tf.Tensor:
+    """Valid UTF-8 without NUL, and otherwise as it is. Spaces alone are no text."""
+    text = tf.strings.regex_replace(valid_utf8(text), r"\x00", "")
+    return tf.strings.regex_replace(text, r"^[\s\pZ]+$", "")
+
+
 def has_letters(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_full_match(valid_utf8(text), r"(?s).*\pL.*")
 

@@ -9,6 +9,9 @@ _Piece = sentencepiece_model_pb2.ModelProto.SentencePiece  # type: ignore[attr-d
 
 
 def renumbered_model(vocabulary: Vocabulary) -> bytes:
+    if vocabulary.byte_level or vocabulary.added_ids:
+        kind = "works on bytes" if vocabulary.byte_level else "has added words"
+        raise InputError(f"No SentencePiece model gives this tokenizer's ids: it {kind}.")
     model = sentencepiece_model_pb2.ModelProto.FromString(vocabulary.model)  # type: ignore[attr-defined]
     own = {piece.piece: piece for piece in model.pieces}
     if tuple(own) == vocabulary.pieces:

@@ -22,7 +22,7 @@ def ids_in(texts: Iterable[str], tokenizer: Tokenizer) -> list[int]:
         ids.update(*tokenizer.encode(some, side="target"))
     if not ids:
         raise InputError("There is no text to make a shortlist from.")
-    for id_, piece in enumerate(tokenizer.target.pieces):
+    for id_, piece in enumerate(tokenizer.target.readable_pieces):
         if len(text := piece.lstrip("▁")) == 1 or not any(map(str.isalpha, text)):
             ids.add(id_)
     return sorted(ids)

@@ -1,22 +1,29 @@
 """One side's subwords: a SentencePiece model, and the numbering that the network uses."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
-import sentencepiece
 import tensorflow as tf
-import tensorflow_text
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.text.cleaning import as_strings, clean, one_line, plain_spaces
-from keras_transformer.text.tables import Table
+from keras_transformer.text.byte_pairs import BytePairs
+from keras_transformer.text.cleaning import as_strings, clean, one_line, plain_spaces, verbatim
+from keras_transformer.text.subwords import (
+    BYTE_PIECE,
+    WORD_MARK,
+    Located,
+    SentencePiece,
+    Subwords,
+    WithAddedWords,
+    processor_of,
+)
 
-_WORD_MARK = "▁"
-BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+_MAYBE_SPECIAL = re.compile(r"(<[^<>\s]+>|[^<\s]+)")
 
 
 class Vocabulary:
@@ -29,6 +36,8 @@ class Vocabulary:
         banned_ids: Further ids that are not text, and that a search never emits.
         tag_ids: Pieces such as ">>fr<<", which at the start of a text name the target language.
         suppressed_ids: Ids that are text, but that a search never emits.
+        added_ids: Words that are found whole in a text, before the rest is cut into subwords.
+        byte_level: Whether the pieces are GPT-2's, and `model` merges their bytes.
     """
 
     def __init__(
@@ -42,37 +51,33 @@ class Vocabulary:
         banned_ids: Sequence[int] = (),
         tag_ids: Sequence[int] = (),
         suppressed_ids: Sequence[int] = (),
+        added_ids: Sequence[int] = (),
+        byte_level: bool = False,
     ) -> None:
         self.model = model
         self.pieces = tuple(pieces)
         self.start_id, self.end_id, self.unknown_id = start_id, end_id, unknown_id
         self.banned_ids, self.tag_ids = tuple(banned_ids), tuple(tag_ids)
-        self.suppressed_ids = tuple(suppressed_ids)
+        self.suppressed_ids, self.added_ids = tuple(suppressed_ids), tuple(added_ids)
+        self.byte_level = byte_level
         special = {0, start_id, end_id, unknown_id, *banned_ids, *tag_ids}
-        if strays := sorted(i for i in {*special, *suppressed_ids} if not 0 <= i < len(pieces)):
+        listed = {*special, *suppressed_ids, *added_ids}
+        if strays := sorted(i for i in listed if not 0 <= i < len(pieces)):
             raise InputError(f"Special ids {strays} do not fit {len(self.pieces)} pieces.")
 
-        processor = _processor(model)
+        self._special_ids = {self.pieces[i]: i for i in banned_ids}
         ids = {piece: i for i, piece in enumerate(self.pieces) if i not in special}
-        own_pieces = processor.id_to_piece(list(range(len(processor))))
-        # What the model does not know comes out as id "unknown", but as a piece it keeps its
-        # spelling. A vocabulary shared with another model may hold that spelling.
-        by_spelling = bool(ids.keys() - set(own_pieces))
-        if by_spelling:
-            self._renumber = _look_up(ids, unknown_id)
-        else:
-            renumbering = np.array([ids.get(p, unknown_id) for p in own_pieces], np.int32)
-            self._renumber = functools.partial(tf.gather, renumbering)
-        self._spellings = [b"" if i in special else _spell(p) for i, p in enumerate(self.pieces)]
-        with tf.init_scope():
-            self.splitter = tensorflow_text.SentencepieceTokenizer(
-                model, out_type=tf.string if by_spelling else tf.int32
-            )
+        words = {self.pieces[i]: ids.pop(self.pieces[i]) for i in added_ids}
+        subwords = (BytePairs if byte_level else SentencePiece)(model, ids, unknown_id)
+        self._subwords: Subwords = WithAddedWords(subwords, words) if words else subwords
+        self._spellings = [
+            b"" if i in special else self._subwords.spell(p) for i, p in enumerate(self.pieces)
+        ]
 
     @classmethod
     def from_sentencepiece(cls, model: bytes) -> Self:
         """Keeps the model's order, puts padding first, and adds a start or end that it lacks."""
-        processor = _processor(model)
+        processor = processor_of(model)
         order = [i for i in range(len(processor)) if i != processor.pad_id()]
         pieces = ["<pad>", *processor.id_to_piece(order)]
 
@@ -99,29 +104,45 @@ class Vocabulary:
 
     def describe(self) -> dict[str, Any]:
         """The constructor's arguments other than `model`, as they are stored."""
-        names = ("start_id", "end_id", "unknown_id", "banned_ids", "tag_ids", "suppressed_ids")
+        names = ["start_id", "end_id", "unknown_id", "banned_ids", "tag_ids", "suppressed_ids"]
+        # Where these stand, a release that would ignore them refuses the file.
+        names += [name for name in ("added_ids", "byte_level") if getattr(self, name)]
         return {name: getattr(self, name) for name in (*names, "pieces")}
 
     def encode(self, text: tf.Tensor) -> tf.RaggedTensor:
         """A string vector as ids, without start and end tokens."""
+        if self.byte_level:  # Such a model has learnt to read text just as it is written.
+            return self._subwords.encode(verbatim(text))
         text, tags = self.remove_tags(text)
         return self.add_tags(self.encode_words(text), tags)
 
+    def encode_source(self, text: tf.Tensor) -> tf.RaggedTensor:
+        """As `encode`, of a text that the model is to read whole."""
+        return self.encode(text if self.byte_level else plain_spaces(text))
+
     def encode_prefix(self, prefix: str) -> list[int]:
-        """The ids of words that stand before every text."""
-        with tf.init_scope():  # A language tag counts only before text, so it is given some.
-            whole, rest = self.encode(plain_spaces(as_strings([f"{prefix} .", "."]))).to_list()
-        return whole[: -len(rest)]
+        """The ids of what stands before every text. Here alone, "<s>" and its kin are tokens."""
+        ids: list[int] = []
+        parts = _MAYBE_SPECIAL.split(prefix)
+        for are_special, run in itertools.groupby(parts, self._special_ids.__contains__):
+            if are_special:
+                ids += [self._special_ids[piece] for piece in run]
+            elif words := "".join(run).strip():
+                with tf.init_scope():  # A language tag counts only before text, so it gets some.
+                    whole, rest = self.encode_source(as_strings([f"{words} .", "."])).to_list()
+                ids += whole[: -len(rest)]
+        return ids
 
-    def encode_words(self, text: tf.Tensor) -> tf.RaggedTensor:
-        ids = self.splitter.tokenize(one_line(text))
-        return ids.with_flat_values(self._renumber(ids.flat_values))
+    def encode_words(self, text: tf.Tensor, *, inner: bool = False) -> tf.RaggedTensor:
+        """Of the text as one line. An `inner` one stands after other words."""
+        line = one_line(text)
+        if inner and self.byte_level:  # SentencePiece starts every text with a space.
+            line = tf.strings.regex_replace(line, "^.", r" \0")
+        return self._subwords.encode(line)
 
-    def encode_with_offsets(self, line: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor, tf.Tensor]:
+    def encode_with_offsets(self, line: tf.Tensor) -> Located:
         """As `encode_words`, of `one_line` text, with the bytes where each starts and ends."""
-        ids, *offsets = self.splitter.tokenize_with_offsets(line)
-        starts, ends = (tf.cast(offset.flat_values, tf.int32) for offset in offsets)
-        return ids.with_flat_values(self._renumber(ids.flat_values)), starts, ends
+        return self._subwords.locate(line)
 
     def remove_tags(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each text without its language tag, and the tag's id (`unknown_id` if new), or 0."""
@@ -164,13 +185,22 @@ class Vocabulary:
         """What each id writes. A byte that is no character is U+FFFD."""
         return list(map(_characters, self._spellings))
 
+    @functools.cached_property
+    def readable_pieces(self) -> Sequence[str]:
+        """As SentencePiece writes pieces: "▁café", where a byte-level one is "ĠcafÃ©"."""
+        if not self.byte_level:
+            return self.pieces
+        return [
+            t.replace(" ", WORD_MARK) or p for t, p in zip(self.texts, self.pieces, strict=True)
+        ]
+
     def lacks(self, character: str) -> bool:
         """Whether it becomes the unknown token. With pieces for bytes, nothing does."""
         return character not in self.characters and not self._has_bytes
 
     @functools.cached_property
     def _has_bytes(self) -> bool:
-        return any(map(BYTE_PIECE.fullmatch, self.pieces))
+        return self.byte_level or any(map(BYTE_PIECE.fullmatch, self.pieces))
 
     @functools.cached_property
     def word_end_ids(self) -> list[int]:
@@ -218,27 +248,6 @@ class Vocabulary:
 
     def _ids_where(self, test: Callable[[bytes], bool]) -> list[int]:
         return [i for i, spelling in enumerate(self._spellings) if test(spelling)]
-
-
-def _look_up(ids: dict[str, int], unknown_id: int) -> Callable[[tf.Tensor], tf.Tensor]:
-    with tf.init_scope():
-        table = Table.of(as_strings(list(ids)), tf.constant(list(ids.values()), tf.int32))
-    return lambda pieces: table.get(pieces, unknown_id)
-
-
-def _processor(model: bytes) -> sentencepiece.SentencePieceProcessor:
-    try:
-        processor = sentencepiece.SentencePieceProcessor()
-        processor.LoadFromSerializedProto(model)
-    except (RuntimeError, ValueError, OSError) as error:
-        raise InputError("This is not a SentencePiece model, or it is damaged.") from error
-    return processor
-
-
-def _spell(piece: str) -> bytes:
-    if byte := BYTE_PIECE.fullmatch(piece):
-        return bytes.fromhex(byte[1])
-    return piece.replace(_WORD_MARK, " ").encode()
 
 
 def _characters(spelling: bytes) -> str:

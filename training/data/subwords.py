@@ -4,7 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from keras_transformer.text.vocabulary import BYTE_PIECE, Vocabulary
+from keras_transformer.text.subwords import BYTE_PIECE
+from keras_transformer.text.vocabulary import Vocabulary
 
 Sequences: TypeAlias = list[np.ndarray]
 
@@ -47,7 +48,7 @@ class SubwordDropout:
 
 def _halves(vocabulary: Vocabulary) -> list[list[tuple[int, int]]]:
     """For each id, the pairs of ids that write the same. Bytes are left to rare characters."""
-    unfit = set(vocabulary.unwritable_ids)
+    unfit = {*vocabulary.unwritable_ids, *vocabulary.added_ids}
     ids = {
         piece: i
         for i, piece in enumerate(vocabulary.pieces)
