@@ -1,5 +1,6 @@
 """The same weights as a CTranslate2 model, with the tokenizer beside them."""
 
+import functools
 import logging
 import os
 from pathlib import Path
@@ -52,11 +53,23 @@ def export_ctranslate2(
         spec.optimize(quantization=quantize)
         translator.tokenizer.save(folder / storage.TOKENIZER)
         spec.save(str(folder))
-    if prefix := translator.settings.source_prefix:
-        logger.warning(f"CTranslate2 adds no prefix: put {prefix!r} before each sentence.")
+    _warn_of_the_frame(translator)
     if translator.settings.placeholders:
         logger.warning("CTranslate2 protects no placeholders, and takes no glossary or markup.")
     return Path(out)
+
+
+def _warn_of_the_frame(translator: Translator) -> None:
+    settings, tokenizer = translator.settings, translator.tokenizer
+    if prefix := settings.source_prefix:
+        logger.warning(f"CTranslate2 adds no prefix: put {prefix!r} before each sentence.")
+    if suffix := settings.source_suffix:
+        ending = [tokenizer.source.pieces[tokenizer.source.end_id], *suffix.split()]
+        logger.warning(f"CTranslate2 adds no suffix: put the tokens {ending} after each sentence.")
+    if first := settings.first_token:
+        logger.warning(f"CTranslate2 forces no token: give {[first]} as each `target_prefix`.")
+    elif len(translator.language_pairs) > 1:
+        logger.warning("CTranslate2 knows no languages: name them by the model's own tokens.")
 
 
 def _check_is_expressible(model: Transformer) -> None:
@@ -106,7 +119,8 @@ def _specification(translator: Translator) -> Any:
         specs.TransformerEncoderSpec(arch.depth("encoder"), **options),
         specs.TransformerDecoderSpec(arch.depth("decoder"), **options),
     )
-    longest = translator.settings.max_tokens + translator.settings.extra_length + 1
+    settings = translator.settings
+    longest = max(settings.max_tokens + settings.extra_length, settings.max_length or 0) + 1
     _Filler(translator.model, max(longest, _LEAST_POSITIONS)).fill(spec)
 
     target = tokenizer.target
@@ -115,7 +129,7 @@ def _specification(translator: Translator) -> Any:
     spec.config.bos_token = spec.config.decoder_start_token = target.pieces[target.start_id]
     spec.config.eos_token = target.pieces[target.end_id]
     spec.config.unk_token = target.pieces[target.unknown_id]
-    spec.config.add_source_eos = True
+    spec.config.add_source_eos = not settings.source_suffix
     spec.config.layer_norm_epsilon = arch.norm_epsilon
     return spec
 
@@ -133,10 +147,10 @@ class _Filler:
         self._positions = positions
 
     def fill(self, spec: Any) -> None:
-        arch = self._arch
-        spec.encoder.embeddings[0].weight = self._array(f"{arch.embedding('encoder')}/table")
-        spec.decoder.embeddings.weight = self._array(f"{arch.embedding('decoder')}/table")
-        spec.decoder.projection.weight = self._array(arch.output_table)
+        arch, table = self._arch, functools.cache(self._array)  # One may serve three times.
+        spec.encoder.embeddings[0].weight = table(f"{arch.embedding('encoder')}/table")
+        spec.decoder.embeddings.weight = table(f"{arch.embedding('decoder')}/table")
+        spec.decoder.projection.weight = table(arch.output_table)
         if arch.output_bias:
             spec.decoder.projection.bias = self._array("output/bias")
         for stack in STACKS:

@@ -6,6 +6,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.model import Transformer
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import DROPOUTS, ModelConfig, TrainingConfig
+from keras_transformer.training.data.token_cache import MAX_LENGTH
 from keras_transformer.training.recipes.sizing import sized_for_fine_tuning
 from keras_transformer.training.state.run_folder import RunFolder
 from keras_transformer.translator import Translator
@@ -40,6 +41,9 @@ def from_trained(
         del search["stopping"]
     config = config.overridden_by({"model": architecture | dropouts})
     config = config.with_defaults({"translation": search})
+    if trained.settings.is_another_task:  # Its sources are whole texts.
+        longest = min(trained.settings.max_tokens, MAX_LENGTH)
+        config = config.with_defaults({"data": {"max_length": longest}})
     config = sized_for_fine_tuning(config, trained.model)
     model = Transformer.from_config(trained.model.get_config() | dropouts)
     model.set_weights(trained.model.get_weights())

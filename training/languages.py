@@ -3,7 +3,9 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from keras_transformer.common.directions import Repertoire
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import (
     Languages,
@@ -21,9 +23,11 @@ def with_inherited_languages(config: TrainingConfig) -> TrainingConfig:
     if not config.init_from or config.data.new_languages:
         return config
     source, target = _parents_languages(config.init_from)
+    if _is_among_several(_named_in(config), config.init_from):
+        return config.with_defaults(_as_settings(source, target))
     with _advice_on_new_languages():
         check_direction("The languages given", _named_in(config), (source, target), "the model")
-    return config.with_defaults({"data": {"source_lang": source, "target_lang": target}})
+    return config.with_defaults(_as_settings(source, target))
 
 
 def languages_of_run(config: TrainingConfig, data: TrainingData) -> Languages:
@@ -45,6 +49,32 @@ def languages_of_run(config: TrainingConfig, data: TrainingData) -> Languages:
         raise InputError(
             f"{error} Choose with `train --source-lang CODE --target-lang CODE`."
         ) from None
+
+
+def told_of(languages: Languages, config: TrainingConfig) -> TrainingConfig:
+    """A parent that has several directions is asked for the run's, by its own prefix or tokens."""
+    if not config.init_from or len((parent := _repertoire(config.init_from)).pairs) < 2:
+        return config
+    is_users_own = config.translation.model_fields_set & parent.own.cue.keys()
+    # A new language takes over the words or the tokens of the parent's own direction.
+    is_new = config.data.new_languages and not parent.closest(*languages)
+    if is_users_own or (is_new and parent.closest(None, None)):
+        return config
+    return config.with_defaults({"translation": parent.choose(*languages).cue})
+
+
+def _is_among_several(languages: Languages, path: Path) -> bool:
+    parent = _repertoire(path)
+    return len(parent.pairs) > 1 and parent.closest(*languages) is not None
+
+
+def _as_settings(source: str | None, target: str | None) -> dict[str, Any]:
+    return {"data": {"source_lang": source, "target_lang": target}}
+
+
+def _repertoire(path: Path) -> Repertoire:
+    description = storage.read_description(storage.locate(path))
+    return Repertoire.of(description.get("metadata") or {}, description.get("settings") or {})
 
 
 def _named_in(config: TrainingConfig) -> Languages:

@@ -30,9 +30,10 @@ from keras_transformer.training.callbacks.reporting import ProgressReport, Tenso
 from keras_transformer.training.config import TrainingConfig
 from keras_transformer.training.data.batches import Batches
 from keras_transformer.training.data.corpora import TrainingData
+from keras_transformer.training.data.frame import FRAME_SETTINGS, Frame
 from keras_transformer.training.data.token_cache import TokenCache
 from keras_transformer.training.data.unwritable import with_inherited_words
-from keras_transformer.training.languages import languages_of_run, with_inherited_languages
+from keras_transformer.training.languages import languages_of_run, told_of, with_inherited_languages
 from keras_transformer.training.optimizer import make_optimizer
 from keras_transformer.training.plan import Plan
 from keras_transformer.training.recipes import ConfigSource, load_config
@@ -127,7 +128,7 @@ class _Run:
         if is_new:
             Evaluator(data.valid[:1], tokenize=config.training.bleu_tokenizer)  # Fails early.
             languages = languages_of_run(config, data)
-            config, self.tokenizer, model = begin(config, data)
+            config, self.tokenizer, model = begin(told_of(languages, config), data)
             folder.start(config, self.tokenizer, data, languages, model.get_config())
         else:
             folder.check_same_text(data.digests)
@@ -141,10 +142,9 @@ class _Run:
         # With learned positions, the start or the end token takes one.
         self.max_length = min(config.data.max_length, (config.model.max_length or 2**30) - 1)
         digest = " ".join([*data.digests.values(), *["by source"] * by_source])
-        prefix = config.translation.source_prefix
-        cache = TokenCache.build(
-            data, self.tokenizer, self.max_length, folder.cache, digest, prefix
-        )
+        self.framing = {name: getattr(config.translation, name) for name in FRAME_SETTINGS}
+        frame = Frame.of(self.tokenizer, **self.framing)
+        cache = TokenCache.build(data, self.tokenizer, self.max_length, folder.cache, digest, frame)
         self.words = with_inherited_words(cache.words, folder.path, config.init_from)
         self.batches = self._batches(
             cache, seed=config.seed, subword_dropout=config.training.subword_dropout
@@ -228,7 +228,7 @@ class _Run:
             tokens_per_batch=settings.tokens_per_update,
             max_length=self.max_length,
             fixed_shape=settings.xla,
-            source_prefix=self.config.translation.source_prefix,
+            **self.framing,
             **options,
         )
 

@@ -1,6 +1,7 @@
 """A tokenizer that source and target share, from whichever of transformers' files a folder has."""
 
 import dataclasses
+import itertools
 from collections.abc import Set
 from pathlib import Path
 from typing import Self
@@ -97,9 +98,9 @@ class Tokens:
         return cls(path, config, subwords, theirs.ids, theirs.added, set(), original is None)
 
     def append(self, pieces: list[str]) -> None:
-        """Gives the next ids to those that have none."""
-        for piece in pieces:
-            self.ids.setdefault(piece, len(self.ids))
+        """Gives the lowest free ids to those that have none."""
+        free = itertools.filterfalse(set(self.ids.values()).__contains__, itertools.count())
+        self.ids |= zip([piece for piece in pieces if piece not in self.ids], free, strict=False)
 
     def side(
         self, model: Family, special: Set[str], *, start: int | None = None, has_words: bool = True

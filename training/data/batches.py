@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_transformer.common.checks import check_positive, check_rate
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training.data.frame import Frame
 from keras_transformer.training.data.packing import assign_rows, lay_out, widths
 from keras_transformer.training.data.subwords import Sequences, SubwordDropout
 from keras_transformer.training.data.token_cache import MAX_LENGTH, TokenCache
@@ -40,7 +41,8 @@ class Batches:
         pack: False gives one pair a row and no segments, for a model of your own.
         fixed_shape: Whether to pad so that batches have one shape or very few, as XLA needs.
         cache: A folder in which the tokenised corpus is kept, and found again if nothing changed.
-        source_prefix: Words to put before each source: the translator's setting of that name.
+        source_prefix, source_suffix, first_token: What is put around each pair: the translator's
+            settings of those names.
         subword_dropout: The chance that a merge of two pieces is undone, drawn anew each epoch.
             A batch then has `tokens_per_batch` on average, and an epoch has more batches.
     """
@@ -58,6 +60,8 @@ class Batches:
         fixed_shape: bool = False,
         cache: str | os.PathLike[str] | None = None,
         source_prefix: str = "",
+        source_suffix: str = "",
+        first_token: str = "",
         subword_dropout: float = 0.0,
     ) -> None:
         check_positive(tokens_per_batch=tokens_per_batch, max_length=max_length)
@@ -67,16 +71,16 @@ class Batches:
                 f"Received max_length={max_length} and seed={seed}."
             )
         check_rate(subword_dropout=subword_dropout)
+        self._frame = Frame.of(tokenizer, source_prefix, source_suffix, first_token)
         if not isinstance(pairs, TokenCache):
             folder = None if cache is None else Path(cache)
-            pairs = TokenCache.build(pairs, tokenizer, max_length, folder, None, source_prefix)
+            pairs = TokenCache.build(pairs, tokenizer, max_length, folder, None, self._frame)
         self._pairs, self._tokenizer = pairs, tokenizer
         self._shuffle, self._seed, self._pack, self._fixed_shape = shuffle, seed, pack, fixed_shape
         self._sizes = pairs.lengths.max(axis=1) + 1  # With the start or the end token.
         self._longest, self._tokens = int(self._sizes.max()), int(self._sizes.sum(dtype=np.int64))
         self._subword_dropout, self._growth = subword_dropout, 1.0
         if subword_dropout:
-            self._prefix_length = len(tokenizer.source.encode_prefix(source_prefix))
             self._samplers = [
                 SubwordDropout(side, subword_dropout)
                 for side in (tokenizer.source, tokenizer.target)
@@ -147,7 +151,7 @@ class Batches:
         row_of, source_shape, target_shape = self._arrange(_lengths(sources, targets))
         start_id, end_id = self._tokenizer.start_id, self._tokenizer.end_id
         return [
-            *lay_out(sources, row_of, source_shape, 0, self._tokenizer.source.end_id),
+            *lay_out(sources, row_of, source_shape, 0, self._frame.ending[-1]),
             *lay_out(targets, row_of, target_shape, start_id, 0),
             lay_out(targets, row_of, target_shape, 0, end_id)[0],
         ]
@@ -161,8 +165,8 @@ class Batches:
         most = self._longest - 1  # Which fits `max_length`, and a fixed shape.
         of_source, of_target = self._samplers
         return (
-            of_source.sample(sources, chance, most=most, skip=self._prefix_length),
-            of_target.sample(targets, chance, most=most, skip=0),
+            of_source.sample(sources, chance, most=most, skip=len(self._frame.prefix)),
+            of_target.sample(targets, chance, most=most, skip=len(self._frame.first)),
         )
 
     def _measure_growth(self) -> float:

@@ -18,8 +18,9 @@ import tensorflow as tf
 
 from keras_transformer.common.errors import InputError, naming
 from keras_transformer.common.files import read_versioned, write_versioned
-from keras_transformer.text.cleaning import as_strings, plain_spaces
+from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training.data.frame import Frame
 from keras_transformer.training.data.unwritable import UnwritableTargets
 
 logger = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ class TokenCache:
     Only the lengths and offsets are held in memory: 12 bytes a pair.
 
     Attributes:
-        lengths: (pairs, 2), the source's and the target's tokens without special ones.
+        lengths: (pairs, 2), the source's and the target's tokens in their frame, less the last.
         fingerprint: A digest of the ids.
         words: The targets' commonest words with letters that the vocabulary lacks.
     """
@@ -64,19 +65,19 @@ class TokenCache:
         max_length: int,
         folder: Path | None = None,
         digest: str | None = None,
-        source_prefix: str = "",
+        frame: Frame | None = None,
     ) -> Self:
         """Tokenises `pairs` into `folder`, unless it holds them already.
 
         With no folder, a temporary one lasts as long as the cache. A `digest` that stands for the
         pairs saves reading them to compare.
         """
-        prefix = tokenizer.source.encode_prefix(source_prefix)
+        frame = frame or Frame.of(tokenizer)
         if folder is None:
             temporary = Path(tempfile.mkdtemp(prefix="keras-transformer-"))
             with contextlib.ExitStack() as cleanup:
                 cleanup.callback(shutil.rmtree, temporary, ignore_errors=True)
-                _write(pairs, tokenizer, prefix, max_length, temporary, key=None)
+                _write(pairs, tokenizer, frame, max_length, temporary, key=None)
                 cache = cls(temporary)
                 weakref.finalize(cache, cleanup.pop_all().close)
             return cache
@@ -85,11 +86,11 @@ class TokenCache:
             key = None
             if not isinstance(pairs, Iterator):  # An iterator cannot be read once more to compare.
                 key = f"{digest or digest_of(pairs)} {tokenizer.fingerprint()} {max_length}"
-                key += f" {prefix}" if prefix else ""
+                key += frame.key
                 with contextlib.suppress(OSError, LookupError, ValueError):
                     if (cache := cls(folder)).key == key:
                         return cache
-            _write(pairs, tokenizer, prefix, max_length, folder, key)
+            _write(pairs, tokenizer, frame, max_length, folder, key)
             return cls(folder)
 
     def __len__(self) -> int:
@@ -142,7 +143,7 @@ def _chunks(pairs: Any) -> Iterator[list[tuple[str, str]]]:
 def _write(
     pairs: Any,
     tokenizer: Tokenizer,
-    prefix: list[int],
+    frame: Frame,
     max_length: int,
     folder: Path,
     key: str | None,
@@ -161,18 +162,15 @@ def _write(
         (folder / "lengths.bin").open("wb") as lengths_file,
     ):
         for chunk in _chunks(pairs):
-            source = tokenizer.source.encode(plain_spaces(as_strings([pair[0] for pair in chunk])))
-            target = tokenizer.target.encode(as_strings([pair[1] for pair in chunk]))
-            lengths = np.stack([source.row_lengths(), target.row_lengths()], axis=1)
-            is_empty = lengths.min(axis=1) == 0
-            lengths[:, 0] += len(prefix)
-            is_long = lengths.max(axis=1) > max_length
-            prefixes = np.tile(np.array(prefix, np.int32), (len(chunk), 1))
+            source = tokenizer.source.encode_source(as_strings([pair[0] for pair in chunk]))
+            target = tokenizer.target.encode_words(as_strings([pair[1] for pair in chunk]))
             unwritable.add([pair[1] for pair in chunk], target)
+            is_empty = np.minimum(source.row_lengths(), target.row_lengths()) == 0
+            sides = frame.around(source, target)
+            lengths = np.stack([side.row_lengths() for side in sides], axis=1)
+            is_long = lengths.max(axis=1) > max_length
             keep = ~(is_empty | is_long)
-            ids = tf.concat([prefixes, source, target], axis=1).values.numpy()[
-                keep.repeat(lengths.sum(axis=1))
-            ]
+            ids = tf.concat(sides, axis=1).values.numpy()[keep.repeat(lengths.sum(axis=1))]
             for file, array in (
                 (ids_file, ids.astype(id_type)),
                 (lengths_file, lengths[keep].astype(_LENGTH_TYPE)),

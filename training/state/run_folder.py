@@ -18,6 +18,7 @@ from keras_transformer.common.safe_yaml import parse_yaml, yaml_text
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.config import TrainingConfig, flat
 from keras_transformer.training.data.corpora import TrainingData
+from keras_transformer.training.data.frame import FRAME_SETTINGS
 from keras_transformer.training.state.checkpoints import checkpoint_files
 from keras_transformer.translator import TranslationSettings, storage
 
@@ -212,4 +213,5 @@ class RunFolder:
 
 def _may_change(key: str) -> bool:
     is_listed = f"{key}.".startswith(tuple(f"{listed}." for listed in _MAY_CHANGE))
-    return is_listed and key != "translation.source_prefix"  # That is part of the training data.
+    # The frame is part of the training data.
+    return is_listed and key.removeprefix("translation.") not in FRAME_SETTINGS
