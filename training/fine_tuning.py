@@ -1,5 +1,6 @@
 """What a run takes over from the translator that it fine-tunes."""
 
+import contextlib
 from pathlib import Path
 
 from keras_transformer.common.errors import InputError
@@ -9,7 +10,9 @@ from keras_transformer.training.config import DROPOUTS, ModelConfig, TrainingCon
 from keras_transformer.training.data.token_cache import MAX_LENGTH
 from keras_transformer.training.recipes.sizing import sized_for_fine_tuning
 from keras_transformer.training.state.run_folder import RunFolder
-from keras_transformer.translator import Translator
+from keras_transformer.translator import Translator, storage
+
+_OF_THE_TASK = ("source_prefix", "translates")
 
 
 def from_trained(
@@ -36,18 +39,29 @@ def from_trained(
                     f"{architecture.get(name)}. Only the dropout rates can change."
                 )
     _check_tokenizer_is_kept(config, path, trained.tokenizer)
-    search = trained.settings.model_dump(mode="json")
+    task = {k: v for k, v in given.get("translation", {}).items() if k in _OF_THE_TASK}
+    settings = trained.settings.changed(**task)
+    search = settings.model_dump(mode="json")
     if search["stopping"] == "exact":  # Older runs have it unasked, and it costs time and BLEU.
         del search["stopping"]
     config = config.overridden_by({"model": architecture | dropouts})
     config = config.with_defaults({"translation": search})
-    if trained.settings.is_another_task:  # Its sources are whole texts.
-        longest = min(trained.settings.max_tokens, MAX_LENGTH)
+    if settings.is_another_task:  # Its sources are whole texts.
+        longest = min(settings.max_tokens, MAX_LENGTH)
         config = config.with_defaults({"data": {"max_length": longest}})
     config = sized_for_fine_tuning(config, trained.model)
     model = Transformer.from_config(trained.model.get_config() | dropouts)
     model.set_weights(trained.model.get_weights())
     return config, trained.tokenizer, model
+
+
+def inherited_licence(*models: Path | None) -> dict[str, str]:
+    """As metadata, from the first of the `models` that has one: a run so far, or its parent."""
+    for model in filter(None, models):
+        with contextlib.suppress(InputError, KeyError):
+            described = storage.read_description(storage.locate(model))
+            return {"license": (described.get("metadata") or {})["license"]}
+    return {}
 
 
 def _check_tokenizer_is_kept(config: TrainingConfig, path: Path, tokenizer: Tokenizer) -> None:

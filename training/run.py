@@ -33,6 +33,7 @@ from keras_transformer.training.data.corpora import TrainingData
 from keras_transformer.training.data.frame import FRAME_SETTINGS, Frame
 from keras_transformer.training.data.token_cache import TokenCache
 from keras_transformer.training.data.unwritable import with_inherited_words
+from keras_transformer.training.fine_tuning import inherited_licence
 from keras_transformer.training.languages import languages_of_run, told_of, with_inherited_languages
 from keras_transformer.training.optimizer import make_optimizer
 from keras_transformer.training.plan import Plan
@@ -160,6 +161,7 @@ class _Run:
         named = self.config.data.source_lang, self.config.data.target_lang
         source, target = self.folder.record().get("languages", named)
         translator.metadata = {"source_lang": source, "target_lang": target}
+        translator.metadata |= inherited_licence(self.folder.path, self.config.init_from)
         if self.words:
             translator.metadata["words"] = self.words
         self.bleu = BleuCallback(translator, self.valid, tokenize=settings.bleu_tokenizer)

@@ -29,7 +29,8 @@ VAGUER_FORMS = (
     (rf"^([^-]+){_SUBTAGS}$", r"\1"),
 )
 
-_OF_OPUS = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant"}  # No standard has these.
+# Of OPUS-MT and M2M-100. No standard has these.
+_OWN_CODES = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant", "ns": "nso"}
 _OTHER_NAMES = {
     **{"nb": ["no", "norwegian"], "no": ["nb"], "fil": ["tl", "tagalog"], "he": ["iw"]},
     **{"id": ["in"], "pbt": ["ps", "pashto"], "quy": ["qu", "quechua"], "fuv": ["ff", "fula"]},
@@ -74,7 +75,7 @@ def _tidied(name: str) -> str:
 
 
 def _parsed(code: str) -> langcodes.Language | None:
-    tag = language_tag(_OF_OPUS.get(code, code.removesuffix("_XX")))  # mBART's "no region".
+    tag = language_tag(_OWN_CODES.get(code, code.removesuffix("_XX")))  # mBART's "no region".
     return langcodes.get("-".join(tag)) if tag else None
 
 

@@ -4,6 +4,17 @@ from keras_transformer.common import adaptations
 from keras_transformer.model.transformer import Transformer
 
 
+def as_plain(model: Transformer) -> Transformer:
+    """For one who only reads it: the model itself, if a `plain_copy` would be no different."""
+    is_plain = (
+        model.dtype_policy.name == "float32"
+        and not model.compiled
+        and not any(getattr(p, "own_adaptations", None) for _, p in adaptations.parts(model))
+        and not any(hasattr(weight.value, "distribute_strategy") for weight in model.weights)
+    )
+    return model if is_plain else plain_copy(model)
+
+
 def plain_copy(model: Transformer) -> Transformer:
     """The same function in float32, with adapters merged and int8 weights turned to floats.
 

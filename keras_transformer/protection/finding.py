@@ -15,6 +15,7 @@ from keras_transformer.text.cleaning import (
     LINE_BREAKS,
     clean,
     plain_spaces,
+    verbatim,
     without_controls,
     without_soft_hyphens,
 )
@@ -39,6 +40,7 @@ class Segments(NamedTuple):
     blocks: What each `PARAGRAPH` among those stands for, in order.
     in_capitals: Whether each was all in capitals. Its spans are in ordinary case.
     has_terms_left: Whether each has terms that were past a limit, and stay as they were.
+    as_written: For a model that reads white space too, each whole text. Otherwise it is blank.
     """
 
     spans: Spans
@@ -48,6 +50,7 @@ class Segments(NamedTuple):
     blocks: ByRow
     in_capitals: tf.Tensor
     has_terms_left: tf.Tensor
+    as_written: tf.Tensor
 
 
 class Request(NamedTuple):
@@ -113,14 +116,21 @@ class Finder:
         if self._capitals:
             spans = self._capitals.in_ordinary_case(spans, in_capitals)
         language_tags = tf.gather(language_tags, rows)
-        return Segments(
-            self._unknown(spans), rows, language_tags, layout, blocks, in_capitals, has_terms_left
-        ), has_bad_glossary
+        columns = (rows, language_tags, layout, blocks, in_capitals, has_terms_left)
+        as_written = tf.gather(self._as_written(request), rows)
+        return Segments(self._unknown(spans), *columns, as_written), has_bad_glossary
 
     def copied_in(self, text: tf.Tensor) -> Spans:
         """The spans of a translation's beginning."""
         spans = self._placeholders(Spans.of(without_controls(text, keep_escape=True)))
         return self._unknown(binding.as_fields(spans, Kind.BLOCK))
+
+    def _as_written(self, request: Request) -> tf.Tensor:
+        reads_all = self._tokenizer.source.byte_level and self._settings.is_another_task
+        if not reads_all or self._settings.placeholders or self._glossary:
+            return tf.zeros_like(request.text)
+        is_plain = ~request.is_split & ~request.is_markup & (request.glossary == "")
+        return tf.where(is_plain, verbatim(request.text), "")
 
     def _split_placeholders(self, spans: Spans) -> Spans:
         if self._settings.placeholders:

@@ -7,16 +7,15 @@ import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.model import Transformer
-from keras_transformer.text.cleaning import as_strings, plain_spaces
+from keras_transformer.text.cleaning import as_strings
+from keras_transformer.text.subwords import BYTE_PIECE, WORD_MARK
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.text.vocabulary import BYTE_PIECE, Vocabulary
+from keras_transformer.text.vocabulary import Vocabulary
 from keras_transformer.translator import requests
 from keras_transformer.translator.attention import Attention
 from keras_transformer.translator.profile import Profile
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.settings import TranslationSettings
-
-_WORD_MARK = "▁"
 
 
 class AttentionGraph(Search):
@@ -52,10 +51,11 @@ class AttentionGraph(Search):
         scores = self.model.attention_scores({"source": source, "target": given})
         labels = [*given[0, 1:].numpy(), tokenizer.end_id]
         written = self.writing.texts(tf.constant([[target]], tf.int32), direction)
+        read, writable = tokenizer.source.readable_pieces, tokenizer.target.readable_pieces
         return Attention(
             translation=written[0, 0].numpy().decode(),
-            source_tokens=token_labels(tokenizer.source.pieces[i] for i in source[0].numpy()),
-            target_tokens=token_labels(tokenizer.target.pieces[i] for i in labels),
+            source_tokens=token_labels(read[i] for i in source[0].numpy()),
+            target_tokens=token_labels(writable[i] for i in labels),
             **{kind: tf.cast(weights[0], tf.float32).numpy() for kind, weights in scores.items()},
         )
 
@@ -69,8 +69,8 @@ class AttentionGraph(Search):
     def _encoded(self, name: str, text: str, vocabulary: Vocabulary, limit: int) -> list[int]:
         if not isinstance(text, str):
             raise TypeError(f"`{name}` must be one string. Received a {type(text).__name__}.")
-        strings = as_strings([text])
-        [ids] = vocabulary.encode(plain_spaces(strings) if name == "text" else strings).to_list()
+        encode = vocabulary.encode_source if name == "text" else vocabulary.encode_words
+        [ids] = encode(as_strings([text])).to_list()
         if not 0 < len(ids) <= limit:
             raise InputError(f"Expected a {name} of 1 to {limit} tokens. Received {len(ids)}.")
         return ids
@@ -85,7 +85,7 @@ def token_labels(pieces: Iterable[str]) -> list[str]:
             continue
         for piece in run:
             continues = piece[0].isalnum() and labels and labels[-1][-1].isalnum()
-            text = piece.replace(_WORD_MARK, " ").strip() or "␣"
+            text = piece.replace(WORD_MARK, " ").strip() or "␣"
             labels.append(f"·{text}" if continues else text)
     return labels
 

@@ -14,7 +14,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import notify, reason_of
 from keras_transformer.engine import Traces, int8
 from keras_transformer.model import Transformer
-from keras_transformer.text.cleaning import as_strings, plain_spaces
+from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator import requests
 from keras_transformer.translator.attention_graph import AttentionGraph
@@ -87,7 +87,7 @@ class LiveBackend(Backend):
         rows = tf.range(tf.size(texts))
         if not len(rows):
             return np.zeros((0, 0), np.int32)
-        words = self.tokenizer.source.encode(plain_spaces(texts))
+        words = self.tokenizer.source.encode_source(texts)
         ids = cues.sources(words, rows, tf.repeat(direction, len(rows))).numpy()
         lengths, most = np.count_nonzero(ids, 1), self.model.architecture.most_positions
         if lengths.max() > most:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_transformer.engine import emptied, row_lengths, traced_once
 from keras_transformer.protection import Finder, Request, rejoined, stand_ins
-from keras_transformer.text.cleaning import admitted, plain_spaces
+from keras_transformer.text.cleaning import admitted
 from keras_transformer.text.tables import any_in
 from keras_transformer.translator import requests
 from keras_transformer.translator.confidence import Evidence
@@ -98,7 +98,7 @@ class TranslationGraph:
         """Each side is one segment that cannot be cut, so a long one is refused."""
         search, rows = self.search, of_one_size(rows)
         (text, translation), directions, faults = self._admit(rows, "text", "translation")
-        source = search.tokenizer.source.encode(plain_spaces(text))
+        source = search.tokenizer.source.encode_source(text)
         target = search.tokenizer.target.encode_words(translation)  # A language tag is only text.
         faults["too_long"] |= row_lengths(source) > search.max_source_tokens
         faults["too_long"] |= row_lengths(target) > search.max_target_tokens

@@ -8,7 +8,7 @@ import keras
 from keras_transformer.common.errors import InputError, is_passing, naming
 from keras_transformer.common.files import read_versioned, replacing, write_versioned
 from keras_transformer.common.messages import reason_of
-from keras_transformer.model import Transformer, plain_copy
+from keras_transformer.model import Transformer, as_plain
 from keras_transformer.text.tokenizer import Tokenizer
 
 SAVED_FORMAT_VERSION = 2  # From 2 on, the settings and the metadata describe the checks.
@@ -54,7 +54,7 @@ def versions(base: Path) -> dict[int, Path]:
 def save(path: Path, model: Transformer, tokenizer: Tokenizer, description: dict[str, Any]) -> None:
     tokenizer.save(path / TOKENIZER)
     with replacing(path / MODEL) as partial:
-        plain_copy(model).save(partial)
+        as_plain(model).save(partial)
     write_versioned(path / DESCRIPTION, SAVED_FORMAT_VERSION, description)
 
 

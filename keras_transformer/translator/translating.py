@@ -72,6 +72,7 @@ class Steps:
         standing = self._stand_in(
             spans, segments.rows, tf.fill([count], self._search.settings.copy_without_letters)
         )
+        standing = standing._replace(text=self._to_read(standing, segments))
         parts = self._cut(spans, standing, segments.language_tags)
         rows = tf.gather(segments.rows, parts.segments)
         too_long = tf.gather(self._are_too_long(parts, rows, most_parts), rows)
@@ -116,9 +117,8 @@ class Steps:
         standing = self._stand_in(
             spans, segments.rows, ~has_prefix & search.settings.copy_without_letters
         )
-        source = self._source.add_tags(
-            self._source.encode_words(standing.text), segments.language_tags
-        )
+        words, *_ = self._source.encode_with_offsets(self._to_read(standing, segments))
+        source = self._source.add_tags(words, segments.language_tags)
         prefix = self._target.encode_words(stand_ins.in_prefixes(prefixes, spans, standing))
         refused = row_lengths(source) > search.max_source_tokens
         refused |= row_lengths(prefix) > search.max_target_tokens
@@ -150,6 +150,12 @@ class Steps:
             ByRow(spans.text, spans.owner),
             Evidence(*(column[:, :n_best] for column in evidence)),
         )
+
+    def _to_read(self, standing: StandIns, segments: Segments) -> tf.Tensor:
+        if not self._source.byte_level:
+            return standing.text
+        is_kept = (segments.as_written != "") & (standing.text != "")
+        return tf.where(is_kept, segments.as_written, standing.text)
 
     def _are_too_long(self, parts: _Parts, rows: tf.Tensor, most_parts: tf.Tensor) -> tf.Tensor:
         """Which rows are. The answers to the parts of another task's text make no whole."""

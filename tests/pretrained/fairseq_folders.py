@@ -67,7 +67,10 @@ def _write_subwords(folder, kind):
     if kind == "m2m_100":
         write_json(folder / "vocab.json", _numbered(SPECIAL + sorted(pieces[4:])))
     if kind == "nllb":
-        write_json(folder / "special_tokens_map.json", {"additional_special_tokens": NLLB_CODES})
+        added = enumerate([*NLLB_CODES, "<mask>"], len(pieces))
+        added = {i: {"content": token, "special": True} for i, token in added}
+        config = {"added_tokens_decoder": added, "additional_special_tokens": NLLB_CODES}
+        write_json(folder / "tokenizer_config.json", config)
     after = {"mbart": 25 + 1, "mbart50": 52 + 1, "m2m_100": 100 + 8, "nllb": len(NLLB_CODES) + 3}
     return len(pieces) + after[kind]
 

@@ -136,12 +136,15 @@ def test_added_words_are_found_as_they_find_them(tmp_path, kind):
     texts = ["The {dog} sees { a } sunbed", "<hl> sunbeds <hl>sunny Ägypten", "{", "The dog", ""]
     expected = tokenizer(texts, add_special_tokens=False).input_ids
     assert ours.encode(texts) == expected
-    assert ours.decode(expected) == tokenizer.batch_decode(expected)
+    # Theirs takes an added letter for one of BART's bytes, and writes U+FFFD.
+    written = [text.replace("\ufffd", "Ä") for text in tokenizer.batch_decode(expected)]
+    assert ours.decode(expected) == written
 
 
 def test_an_early_flan_configuration_gives_their_logits(tmp_path):
     write_t5(tmp_path)
-    config = transformers.AutoConfig.from_pretrained(tmp_path, decoder_start_token_id=0)
+    config = transformers.AutoConfig.from_pretrained(tmp_path)
+    config.decoder_start_token_id = 0
     config.is_gated_act, config.dense_act_fn = True, "gelu"
     transformers.T5ForConditionalGeneration(config).save_pretrained(tmp_path)
     change_json(tmp_path / "config.json", feed_forward_proj="gelu")

@@ -58,7 +58,7 @@ def hub(folder, tmp_path_factory, monkeypatch):
     """Stands in for the Hub, with `folder` as its one model. Returns what has been downloaded."""
     cache = tmp_path_factory.mktemp("cache")
 
-    def download(name, *, allow_patterns):
+    def download(name, *, allow_patterns, tqdm_class):
         if name != "someone/model":
             raise OSError("404 Client Error.\nRepository Not Found")
         for path in folder.iterdir():
@@ -114,6 +114,27 @@ def test_a_target_language_chooses_its_tag_as_the_prefix(folder, tmp_path):
         import_model(folder, tmp_path / "other", target_lang="es")
 
 
+@pytest.mark.parametrize(
+    ("named", "card", "sources"),
+    [
+        ("mul", "", {None}),
+        ("ROMANCE", "* source languages: fr,fr_BE,es\n", {"fr", "fr-BE", "es"}),
+        ("roa", "* source language(s): cat fra lad_Latn\n", {"ca", "fr", "lad"}),
+        ("fr+es", "", {"fr", "es"}),
+    ],
+)
+def test_a_model_from_many_sources_takes_each_of_them(folder, named, card, sources):
+    write_json(folder / "tokenizer_config.json", {"source_lang": named, "target_lang": "de"})
+    (folder / "README.md").write_text(card)
+    translator = kt.pretrained.load(folder, source_lang="French")
+    assert {source for source, _ in translator.language_pairs} == sources
+
+
+def test_a_group_of_targets_is_no_language_itself(folder):
+    write_json(folder / "tokenizer_config.json", {"source_lang": "en", "target_lang": "ROMANCE"})
+    assert sorted(kt.pretrained.load(folder).language_pairs) == [("en", "de"), ("en", "fr")]
+
+
 def test_a_banned_word_is_still_read_and_written_but_never_searched(folder, tmp_path):
     omega = json.loads((folder / "vocab.json").read_text())["Ω"]
     write_json(folder / "generation_config.json", {"bad_words_ids": [[omega], [0]]})
@@ -147,8 +168,8 @@ def test_a_name_is_downloaded_with_its_weights_in_one_format(folder, hub, tmp_pa
 
 
 def test_another_architecture_is_refused_before_its_weights_are_downloaded(folder, hub, refused):
-    change_json(folder / "config.json", model_type="bart")
-    refused("model_type 'bart'", "someone/model")
+    change_json(folder / "config.json", model_type="led")
+    refused("model_type 'led'", "someone/model")
     assert not (hub / WEIGHTS).exists()
 
 

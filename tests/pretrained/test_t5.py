@@ -1,13 +1,15 @@
 """What needs neither PyTorch nor transformers."""
 
+import json
 import sys
 
 import pytest
+import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.common.languages import languages_of
 from keras_transformer.pretrained import import_model
-from tests.pretrained.folders import change_json
+from tests.pretrained.folders import change_json, write_json
 from tests.pretrained.t5_folders import PREFIXES, SENTINELS, write_t5
 
 
@@ -68,9 +70,11 @@ def test_a_language_that_the_model_lacks_is_refused_before_the_weights(
     [
         ({"model_type": "umt5"}, "model_type 'umt5'. Only .*t5"),
         ({"feed_forward_proj": "gated-gelu"}, "lack .*wi_0"),
+        ({"is_gated_act": True}, "lack .*wi_0"),
+        ({"dense_act_fn": "mish"}, "dense_act_fn"),
         ({"feed_forward_proj": "mish"}, "feed_forward_proj"),
         ({"tie_word_embeddings": False}, "lack lm_head.weight"),
-        ({"vocab_size": 50}, "spiece.model has .* pieces"),
+        ({"vocab_size": 50}, "spiece.model gives .* the model has 50"),
         ({"d_kv": 8}, "but config.json implies"),
     ],
 )
@@ -79,6 +83,19 @@ def test_a_configuration_that_does_not_fit_is_refused(folder, tmp_path, change, 
     with pytest.raises(kt.InputError, match=message):
         import_model(folder, tmp_path / "run", target_lang="de")
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_added_tokens_are_read_and_written_and_know_their_places(folder, tmp_path):
+    first = json.loads((folder / "config.json").read_text())["vocab_size"] - SENTINELS
+    write_json(folder / "added_tokens.json", {"{": first, "<extra_id_0>": first + 1})
+    import_model(folder, tmp_path / "run", target_lang="de")
+    tokenizer = kt.Tokenizer.load(tmp_path / "run/tokenizer")
+    the, dog = tokenizer.encode(["The", "dog"])
+    assert tokenizer.encode(["The {dog{", ""]) == [[*the, first, *dog, first], []]
+    assert first + 1 not in tokenizer.encode("<extra_id_0>")
+    assert tokenizer.decode([first, first + 1]) == "{"
+    ids, starts, ends = tokenizer.source.encode_with_offsets(tf.constant(["dog", "The {dog{"]))
+    assert [x[ids.values == first].numpy().tolist() for x in (starts, ends)] == [[4, 8], [5, 9]]
 
 
 def test_unknown_and_sentinel_tokens_are_never_written(folder, tmp_path):
