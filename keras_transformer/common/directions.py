@@ -123,7 +123,7 @@ class Repertoire:
     def pairs(self) -> list[Languages]:
         """As BCP 47 tags. A source of None is any language."""
         known = [d for group in self.groups for d in group.each()] or [self.own]
-        tagged = (self.tags_of(d) for d in known if language_code(d.target_lang or ""))
+        tagged = (pair for pair in map(self.tags_of, known) if language_code(pair[1] or ""))
         return [pair for pair in dict.fromkeys(tagged) if pair[0] != pair[1] or not self.groups]
 
     def tags_of(self, direction: Direction) -> Languages:

@@ -5,4 +5,4 @@ from keras_transformer.model.copying import as_plain, plain_copy
 from keras_transformer.model.generating import generate
 from keras_transformer.model.transformer import PRESETS, Transformer
 
-__all__ = ["PRESETS", "Architecture", "Transformer", "as_plain", "generate", "plain_copy"]
+__all__ = ["PRESETS", "Architecture", "Transformer", "as_plain", "plain_copy"]
