@@ -52,10 +52,13 @@ COSTLY = {
     "32 elements in each sentence": {"markup": filled("The " + "<b>dog</b> sees " * 32 + "it. ")},
     "Tags that never close": {"markup": filled("<code><!--<sup>")},
     "50 placeholders in each sentence": {"text": filled("The " + "dog %s " * 50 + "runs. ")},
+    "8 placeholders in each sentence": {"text": filled("The " + "dog %s " * 8 + "runs. ")},
+    "A placeholder in each short sentence": {"text": filled("Read %s! ")},
     "Brackets that never close": {"text": filled("{a, [b](`c $t(/d ")},
     "Passages in capitals": {"text": filled("a THE OLD KING ")},
-    "Columns": {"text": filled("a\t")},
-    "Plain sentences of one word": {"text": filled("Go! ")},
+    "Columns of one letter": {"text": filled("a\t")},
+    "As many cells as are admitted": {"text": filled("kitchen\t")},
+    "As many sentences as are admitted": {"text": filled("Listen! ")},
 }
 
 

@@ -19,14 +19,16 @@ from keras_transformer.text.vocabulary import Vocabulary
 # Each demand takes steps of the search. Those past a limit are left to the model, and checked.
 MOST_REPEATS = 8  # A term that a sentence has more often is demanded once.
 FEW_DEMANDS = 8  # Every sentence may have so many.
-MOST_DEMANDS = 64  # The sentences of a row that have more share these.
+MOST_DEMANDS = 32  # The sentences of a row that have more share these.
+_OF_ANY_ROW, _BYTES_FOR_ANOTHER = 64, 48  # All the sentences of a row, by its length.
+_MOST_SOUGHT = 64
 _BYTES_OF_ONE = 16  # A long term counts as several.
 
 
-def within_limits(demanded: Spans, rows: tf.Tensor) -> tuple[Spans, tf.Tensor]:
+def within_limits(demanded: Spans, rows: tf.Tensor, sizes: tf.Tensor) -> tuple[Spans, tf.Tensor]:
     """What the search is to enforce, and the sentences whose fields may then lose their order.
 
-    `rows` has the row of each sentence.
+    `rows` has the row of each sentence, and `sizes` the bytes of each row.
     """
     count = tf.size(demanded.text)
     _, kinds = tf.unique(keyed(demanded.owner, demanded.text))
@@ -38,8 +40,10 @@ def within_limits(demanded: Spans, rows: tf.Tensor) -> tuple[Spans, tf.Tensor]:
     weights = tf.where(is_kept, 1 + tf.strings.length(demanded.text) // _BYTES_OF_ONE, 0)
     has_many = tf.math.unsorted_segment_sum(weights, demanded.owner, tf.size(rows)) > FEW_DEMANDS
     shared = tf.where(tf.gather(has_many, demanded.owner), weights, 0)
-    so_far = sums_before(shared, tf.gather(rows, demanded.owner))
-    is_kept &= tf.equal(shared, 0) | (so_far < MOST_DEMANDS)
+    rows_of = tf.gather(rows, demanded.owner)
+    is_kept &= tf.equal(shared, 0) | (sums_before(shared, rows_of) < MOST_DEMANDS)
+    allowed = _OF_ANY_ROW + tf.gather(sizes, rows_of) // _BYTES_FOR_ANOTHER
+    is_kept &= sums_before(tf.where(is_kept, weights, 0), rows_of) < allowed
     is_unordered = any_in(demanded.are(Kind.FIELD) & ~is_kept, demanded.owner, tf.size(rows))
     return demanded.at(indices_of(is_kept)), is_unordered
 
@@ -110,7 +114,7 @@ def lacks_a_term(translations: tf.Tensor, terms: Spans) -> tf.Tensor:
 
     # Each is sought at every byte of its translation. Those past the limit count as missing.
     places = tf.where(
-        places_in(owners) < MOST_DEMANDS, tf.gather(tf.strings.length(texts), owners), 0
+        places_in(owners) < _MOST_SOUGHT, tf.gather(tf.strings.length(texts), owners), 0
     )
     term = groups_of(tf.cumsum(tf.concat([[0], places], 0)))
     sizes = tf.gather(tf.strings.length(wanted), term)

@@ -16,7 +16,7 @@ from keras_transformer.translator.confidence import Evidence
 from keras_transformer.translator.searching import Search
 from keras_transformer.translator.tasks import Found, Tasks
 
-MOST_RETRIED = 16  # Of one row's sentences, so that its cost is bounded.
+MOST_RETRIED = 16  # Of one row's sentences, so that its cost is bounded. Each demand counts as one.
 
 _SHORTEST_BANNED = 4  # In bytes. Shorter pieces are as much the target language's as the source's.
 _FEWEST_REPEATS = 2  # Any language says some three tokens twice.
@@ -77,9 +77,8 @@ class Attempts:
             fails = new.evidence.of_the_best().is_doubtful & ~tasks.are_second
             # A sentence that is crowded with demands has cost much already, and has little choice.
             fails = any_in(fails, tasks.sentences, count) & (demands.counts <= FEW_DEMANDS)
-            failed = indices_of(
-                fails & (sums_before(tf.cast(fails, tf.int32), rows) < most_retried)
-            )
+            costs = tf.where(fails, tf.maximum(demands.counts, 1), 0)
+            failed = indices_of(fails & (sums_before(costs, rows) < most_retried))
             again = self._second_tasks(failed, *_rows((sentences, verdict), failed))
             return again, _better(best, new, tasks.sentences)
 

@@ -26,9 +26,6 @@ from keras_transformer.translator.signatures import (
 from keras_transformer.translator.tasks import NO_SCORE
 from keras_transformer.translator.translating import Steps
 
-# A search costs about the same however short its segment is, so their number is bounded too.
-FREE_SEGMENTS, BYTES_FOR_A_SEGMENT = 128, 6
-
 _Faults = dict[str, tf.Tensor]
 
 
@@ -60,8 +57,7 @@ class TranslationGraph:
         split &= self._settings.split_sentences
         request = self._request(text, directions, rows["glossary"], is_markup, split)
         segments, has_bad_glossary = self._segments(request)
-        most_parts = FREE_SEGMENTS + tf.strings.length(text) // BYTES_FOR_A_SEGMENT
-        found = self._steps.best(segments, directions, is_markup, most_parts)
+        found = self._steps.best(segments, directions, is_markup, tf.strings.length(text))
 
         owners, count = segments.rows, tf.size(text)
         faults["too_long"] |= any_in(found.too_long, owners, count)

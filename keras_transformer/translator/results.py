@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from keras_transformer.translator.graph import BYTES_FOR_A_SEGMENT, FREE_SEGMENTS
 from keras_transformer.translator.settings import TranslationSettings
 from keras_transformer.translator.tasks import NO_SCORE
+from keras_transformer.translator.translating import BYTES_FOR_A_SEGMENT, FREE_SEGMENTS
 
 _FAULTS = {
     "too_long": "are too long, and were not translated. {limits}",

@@ -28,6 +28,9 @@ from keras_transformer.translator.attempts import MOST_RETRIED, Attempts
 from keras_transformer.translator.confidence import Evidence
 from keras_transformer.translator.searching import Search
 
+# A search costs about the same however short its segment is, so their number is bounded too.
+FREE_SEGMENTS, BYTES_FOR_A_SEGMENT = 128, 8
+
 
 class Results(NamedTuple):
     """Each has a row for each segment, but `originals`, which `texts` refer to."""
@@ -64,9 +67,9 @@ class Steps:
         self._unmet = traced_once(_lack_terms)
 
     def best(
-        self, segments: Segments, directions: tf.Tensor, is_markup: tf.Tensor, most_parts: tf.Tensor
+        self, segments: Segments, directions: tf.Tensor, is_markup: tf.Tensor, sizes: tf.Tensor
     ) -> Results:
-        """One translation of each segment. The other arguments have one value for each row."""
+        """One translation of each segment. The other arguments are by the row, `sizes` in bytes."""
         count, is_markup = tf.size(segments.rows), tf.gather(is_markup, segments.rows)
         spans = self._sorted_terms(segments.spans, is_markup)
         standing = self._stand_in(
@@ -75,11 +78,11 @@ class Steps:
         standing = standing._replace(text=self._to_read(standing, segments))
         parts = self._cut(spans, standing, segments.language_tags)
         rows = tf.gather(segments.rows, parts.segments)
-        too_long = tf.gather(self._are_too_long(parts, rows, most_parts), rows)
+        too_long = tf.gather(self._are_too_long(parts, rows, sizes), rows)
         parts = parts._replace(ids=emptied(parts.ids, too_long))
         no_prefix = emptied(parts.ids, tf.ones_like(too_long))
         demanded = _demanded(spans._replace(owner=parts.of_spans), standing)
-        enforced, is_unordered = self._within_limits(demanded, rows)
+        enforced, is_unordered = self._within_limits(demanded, rows, sizes)
         directions, one = tf.gather(directions, rows), tf.constant(1)
         found, evidence = self._translations(
             parts.ids, directions, no_prefix, enforced, one, rows, tf.constant(MOST_RETRIED)
@@ -125,7 +128,9 @@ class Steps:
         source, prefix = emptied(source, refused), emptied(prefix, refused)
 
         demanded = _demanded(spans, standing)
-        enforced, is_unordered = self._within_limits(demanded, segments.rows)
+        enforced, is_unordered = self._within_limits(
+            demanded, segments.rows, tf.zeros([count], tf.int32)
+        )
         found, evidence = self._translations(
             source, directions, prefix, enforced, n_best, segments.rows, tf.constant(0)
         )
@@ -157,13 +162,14 @@ class Steps:
         is_kept = (segments.as_written != "") & (standing.text != "")
         return tf.where(is_kept, segments.as_written, standing.text)
 
-    def _are_too_long(self, parts: _Parts, rows: tf.Tensor, most_parts: tf.Tensor) -> tf.Tensor:
+    def _are_too_long(self, parts: _Parts, rows: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
         """Which rows are. The answers to the parts of another task's text make no whole."""
         is_read = tf.cast(row_lengths(parts.ids) > 0, tf.int32)
-        are_crowded = tf.math.unsorted_segment_sum(is_read, rows, tf.size(most_parts)) > most_parts
+        counts = tf.math.unsorted_segment_sum(is_read, rows, tf.size(sizes))
+        are_crowded = counts > FREE_SEGMENTS + sizes // BYTES_FOR_A_SEGMENT
         if not self._search.settings.is_another_task:
             return are_crowded
-        return are_crowded | any_in(places_in(parts.segments) > 0, rows, tf.size(most_parts))
+        return are_crowded | any_in(places_in(parts.segments) > 0, rows, tf.size(sizes))
 
     def _with_tags(
         self,
