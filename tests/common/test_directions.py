@@ -31,6 +31,7 @@ NAMES = [
     (OPUS, "es_MX", "es-MX"),
     (OPUS, "es", "ES|es-AR|spa"),
     (MBART, "en_XX", "en|EN-US|en_XX"),
+    ("aka_Latn twi_Latn", "twi_Latn", "tw|Twi"),
     (MBART, "zh_CN", "zh|zh-Hans"),
 ]
 

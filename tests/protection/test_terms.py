@@ -85,9 +85,17 @@ def test_a_row_can_make_the_search_enforce_only_so_much():
         tf.constant([Kind.FIELD] * 120 + [Kind.TERM] * 11),
         tf.constant(owners),
     )
-    enforced, is_unordered = within_limits(demanded, tf.constant([0, 0, 1, 1]))
-    assert tf.math.bincount(enforced.owner).numpy().tolist() == [40, 24, 40, 3]
+    enforced, is_unordered = within_limits(
+        demanded, tf.constant([0, 0, 1, 1]), tf.constant([9999] * 2)
+    )
+    assert tf.math.bincount(enforced.owner).numpy().tolist() == [40, 16, 40, 3]
     assert is_unordered.numpy().tolist() == [False, True, False, False]
+
+
+def test_a_longer_row_may_have_more_demands_in_all():
+    demanded = Spans(tf.fill([200], "Sau"), tf.fill([200], Kind.TERM), tf.range(200))
+    enforced, _ = within_limits(demanded, tf.range(200) // 100, tf.constant([0, 480]))
+    assert tf.math.bincount(enforced.owner // 100).numpy().tolist() == [64, 74]
 
 
 def test_repeats_that_the_search_does_not_demand_are_counted():
