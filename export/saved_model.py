@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow_text
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.engine import can_decode, int8
+from keras_transformer.engine import can_decode, private_ops
 from keras_transformer.export.bare_export import export_bare_model
 from keras_transformer.export.checking import check_export
 from keras_transformer.export.own_export import export_own_model
@@ -108,7 +108,7 @@ def _export_translator(translator: Translator, base: Path, glossary: Mapping[str
             signatures=SIGNATURE_INPUTS,
             metadata=translator.metadata,
             glossary_terms=len(glossary),
-            integer_products=bool(translator.settings.quantize) and int8.has_fast_kernel(),
+            integer_products=bool(translator.settings.quantize) and private_ops.are_present(),
             sample=check_export(folder, translator, graph),
             settings=translator.settings.model_dump(),
         )

@@ -46,7 +46,12 @@ def slim(folder: Path, entries: Collection[str]) -> None:
     outputs = [output.name for s in saved.signature_def.values() for output in s.outputs.values()]
     answering = {name.partition(":")[0] for name in outputs}
     signatures = _called_by(node for node in graph.node if node.name in answering)
-    _shrink(_reachable([*signatures, *entries], library))
+    working = _reachable([*signatures, *entries], library)
+    # int8's kernels write only a cache of their own, which puts no order on what calls them.
+    products = (node for node in _nodes_of(working) if node.op == "StatelessCase")
+    kernels = _reachable(_called_by(products), library)
+    _shrink(kernels)
+    _shrink({name: function for name, function in working.items() if name not in kernels})
 
     roots = [*saved.object_graph_def.concrete_functions, *_called_by(graph.node)]
     used = _reachable(roots, library)

@@ -1,6 +1,6 @@
 """Ids to ids, fast: prepared weights, kernels, the cache and batching. It knows no text."""
 
-from keras_transformer.engine import int8
+from keras_transformer.engine import private_ops
 from keras_transformer.engine.batching import Batching, emptied, padded, row_lengths
 from keras_transformer.engine.choosing import network_of
 from keras_transformer.engine.generation import Generator

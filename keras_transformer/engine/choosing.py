@@ -8,8 +8,8 @@ import tensorflow as tf
 from keras_transformer.architecture import Architecture
 from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import Step
-from keras_transformer.engine import int8
-from keras_transformer.engine.matrices import FloatMatrix
+from keras_transformer.engine.int8 import Int8Matrices
+from keras_transformer.engine.matrices import Matrices
 from keras_transformer.engine.network import Network
 from keras_transformer.engine.shortlist import Shortlist
 from keras_transformer.engine.weights import LiveWeights, PreparedWeights
@@ -74,6 +74,6 @@ def network_of(
     described = model.architecture, model.named_weights()
     if not (quantize or is_fixed):
         return Network(LiveWeights(*described), shortlist)
-    kind = int8.matrix_for_this_machine() if quantize else FloatMatrix
     with tf.init_scope():
+        kind = Int8Matrices() if quantize else Matrices()
         return Network(PreparedWeights(*described, kind), shortlist)

@@ -20,16 +20,10 @@ class Arithmetic:
 
 
 class Matrix(abc.ABC):
-    """Made from a kernel (inputs, outputs) and a bias, or None."""
+    """A kernel (inputs, outputs), and a bias or None."""
 
-    is_exact = True
-    arithmetic = Arithmetic()
-
-    def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
+    def __init__(self, bias: np.ndarray | None) -> None:
         self._bias = None if bias is None else self._variable(bias)
-
-    def unpack(self) -> None:  # noqa: B027
-        """Is called in each graph, before its products and outside its loops."""
 
     def multiply(self, rows: tf.Tensor) -> tf.Tensor:
         product = self._product(rows)
@@ -43,13 +37,26 @@ class Matrix(abc.ABC):
     def _product(self, rows: tf.Tensor) -> tf.Tensor: ...
 
     @staticmethod
-    def _variable(value: np.ndarray) -> tf.Variable:
+    def _variable(value: np.ndarray | tf.Tensor) -> tf.Variable:
         return tf.Variable(value, trainable=False)
 
 
-class FloatMatrix(Matrix):
+class Matrices:
+    """Makes the matrices of one network, in float32 unless it is a subclass."""
+
+    is_exact = True
+    arithmetic = Arithmetic()
+
+    def unpack(self) -> None:
+        """Is called in each graph, before its products and outside its loops."""
+
+    def matrix(self, kernel: np.ndarray, bias: np.ndarray | None) -> Matrix:
+        return _FloatMatrix(kernel, bias)
+
+
+class _FloatMatrix(Matrix):
     def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
-        super().__init__(kernel, bias)
+        super().__init__(bias)
         # Rows that lie a power of two apart fight over the same few lines of the processor's cache.
         self._spare = 0 if kernel.shape[1] % 256 else 16
         self._kernel = self._variable(np.pad(kernel, [(0, 0), (0, self._spare)]))

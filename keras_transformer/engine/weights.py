@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.architecture import Architecture
-from keras_transformer.engine.matrices import Arithmetic, Matrix
+from keras_transformer.engine.matrices import Arithmetic, Matrices, Matrix
 
 _BLOCK = 64  # The search reads logits in blocks.
 
@@ -107,16 +107,14 @@ class PreparedWeights(Weights):
     """Copies, in matrices of the given kind. Projections of the same rows are one matrix."""
 
     def __init__(
-        self, architecture: Architecture, named: Mapping[str, tf.Tensor], kind: type[Matrix]
+        self, architecture: Architecture, named: Mapping[str, tf.Tensor], kind: Matrices
     ) -> None:
         super().__init__(architecture, named)
         self._kind, self.arithmetic = kind, kind.arithmetic
-        self._matrices: list[Matrix] = []
         self._tables: dict[str, Matrix] = {}
 
     def unpack(self) -> None:
-        for matrix in self._matrices:
-            matrix.unpack()
+        self._kind.unpack()
 
     def reader(self, name: str) -> Callable[[], tf.Tensor]:
         return tf.Variable(self._array(name), trainable=False).value
@@ -166,8 +164,7 @@ class PreparedWeights(Weights):
         return self._tables[name]
 
     def _matrix(self, kernel: np.ndarray, bias: np.ndarray | None = None) -> Matrix:
-        self._matrices.append(self._kind(kernel, bias))
-        return self._matrices[-1]
+        return self._kind.matrix(kernel, bias)
 
     def _array(self, name: str) -> np.ndarray:
         return np.asarray(self._named[name], np.float32)

@@ -12,7 +12,7 @@ import tensorflow as tf
 from keras_transformer.common.directions import Repertoire
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import notify, reason_of
-from keras_transformer.engine import Traces, int8
+from keras_transformer.engine import Traces, private_ops
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tokenizer import Tokenizer
@@ -105,7 +105,7 @@ class ExportedBackend(Backend):
     def __init__(self, folder: Path, settings: TranslationSettings, manifest: Any) -> None:
         super().__init__(settings)
         self._folder = folder
-        if manifest.get("integer_products") and not int8.has_fast_kernel():
+        if manifest.get("integer_products") and not private_ops.are_present():
             raise InputError(
                 f"{folder} multiplies integers, for which TensorFlow has no fast kernel on this "
                 "machine. Use the run folder, or export it again here."

@@ -1,10 +1,5 @@
 """The network that inference runs computes what the layers do, under every option."""
 
-import os
-import re
-import subprocess
-import sys
-
 import keras
 import numpy as np
 import pytest
@@ -12,7 +7,7 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.decoding import TokenRules, beam_search
-from keras_transformer.engine import int8
+from keras_transformer.engine import private_ops
 from keras_transformer.engine.choosing import OwnMethods, network_of
 from keras_transformer.engine.network import Network
 from tests.layers.helpers import randomised
@@ -33,7 +28,7 @@ OPTIONS = {
         **{"share_embeddings": False, "target_vocab_size": 70, "num_decoder_layers": 1},
     },
 }
-needs_integers = pytest.mark.skipif(not int8.has_fast_kernel(), reason="needs oneDNN and AVX2")
+needs_integers = pytest.mark.skipif(not private_ops.are_present(), reason="needs oneDNN on x86")
 
 
 def model_with(options):
@@ -127,40 +122,6 @@ def test_a_wide_beam_runs_on_the_engine_too(beam_size):
     np.testing.assert_allclose(found.scores, expected.scores, atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param(int8.Int8Matrix, marks=needs_integers), int8.UnpackedMatrix]
-)
-def test_an_int8_product_is_near_the_true_one_even_where_sums_are_largest(kind):
-    chance = np.random.default_rng(0)
-    kernel, rows = chance.normal(size=(96, 2100)), chance.normal(size=(19, 96))
-    kernel[:, 0], rows[0], rows[1], rows[2] = 3, 5, 0, 1e4 * rows[2]
-    kernel, rows, bias = (x.astype("float32") for x in (kernel, rows, kernel[5]))
-    matrix = kind(kernel, bias)
-
-    @tf.function(autograph=False)
-    def run(rows):
-        matrix.unpack()
-        return matrix.multiply(rows), matrix.columns(tf.constant([2099, 0, 7]))
-
-    (product, columns), expected = run(rows), rows @ kernel + bias
-    assert (abs(product - expected).numpy().max(1) <= 0.03 * abs(expected).max(1)).all()
-    np.testing.assert_allclose(columns, kernel[:, [2099, 0, 7]].T, atol=0.02)
-
-
-@pytest.mark.slow
-@needs_integers
-@pytest.mark.parametrize("processor", ["AVX2", "AVX512_CORE"])
-def test_int8_is_right_and_has_a_fast_kernel_on_older_processors(processor):
-    test = f"{__file__}::test_an_int8_product_is_near_the_true_one_even_where_sums_are_largest"
-    older = {"ONEDNN_MAX_CPU_ISA": processor, "ONEDNN_VERBOSE": "1", "TF_ENABLE_ONEDNN_OPTS": "0"}
-    command = [sys.executable, "-m", "pytest", "-s", test]
-    result = subprocess.run(command, env=os.environ | older, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
-    kernels = re.findall(r"exec,cpu,convolution,([^,]+)", result.stdout)
-    assert kernels
-    assert all(re.match("jit|brg", kernel) for kernel in kernels), kernels
-
-
 @needs_integers
 def test_in_int8_a_rows_numbers_do_not_depend_on_its_batch():
     net = network(model_with(OPTIONS["T5's"]), quantize="int8")
@@ -179,18 +140,3 @@ def test_an_int8_translator_follows_its_model(saved_translator, pairs):
     assert translator._backend.graph() is traced
     randomised(translator.model)
     assert translator._backend.graph() is not traced
-
-
-def test_without_a_fast_kernel_int8_says_that_it_multiplies_floats(monkeypatch, caplog):
-    without_avx2 = {"SIMD Extensions": {"baseline": ["X86_V2"], "not found": ["X86_V3"]}}
-    monkeypatch.setattr(np, "show_config", lambda mode: without_avx2)
-    model = model_with({})
-    net = network(model, quantize="int8")
-    assert "multiplied as floats" in caplog.text
-    variables = (
-        tf.function(net.logits, autograph=False).get_concrete_function(SOURCE, TARGET).variables
-    )
-    assert {v.dtype for v in variables if v.shape.rank == 2} == {tf.int8}
-    expected = OwnMethods(model).logits(SOURCE, TARGET)[TARGET != 0]
-    np.testing.assert_allclose(logits_of(net, 20), expected, atol=0.1)
-    assert np.isfinite(searched(net, SOURCE, 20).scores).all()

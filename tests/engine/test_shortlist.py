@@ -3,9 +3,9 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.engine import int8
 from keras_transformer.engine.heads import Grid
-from keras_transformer.engine.matrices import FloatMatrix
+from keras_transformer.engine.int8 import Int8Matrices
+from keras_transformer.engine.matrices import Matrices
 from keras_transformer.engine.shortlist import ListedOutput, Shortlist
 from keras_transformer.engine.weights import LiveWeights, PreparedWeights
 from tests.layers.helpers import randomised
@@ -16,8 +16,8 @@ from tests.parrot import parrot
     ("options", "kind", "tolerance"),
     [
         ({}, None, 1e-5),
-        ({"tie_output": False, "output_bias": True}, FloatMatrix, 1e-5),
-        ({}, int8.matrix_for_this_machine(), 0.05),
+        ({"tie_output": False, "output_bias": True}, Matrices, 1e-5),
+        ({}, Int8Matrices, 0.05),
     ],
 )
 def test_the_list_and_each_sentences_own_tokens_get_the_models_logits(
@@ -26,7 +26,7 @@ def test_the_list_and_each_sentences_own_tokens_get_the_models_logits(
     sizes = {"num_layers": 1, "d_model": 16, "num_heads": 2, "d_ff": 16}
     model = randomised(kt.Transformer(tokenizer.vocab_size, **sizes, **options))
     described = model.architecture, model.named_weights()
-    weights = PreparedWeights(*described, kind) if kind else LiveWeights(*described)
+    weights = PreparedWeights(*described, kind()) if kind else LiveWeights(*described)
     shortlist = ListedOutput(Shortlist([3, 40, 41], range(tokenizer.vocab_size)), weights)
     x = tf.random.normal((3, 16))
 

@@ -98,13 +98,13 @@ def _nbest_answer(translator, texts):
     }
 
 
-def assert_same_answer(actual, expected, tolerance=1e-4):
+def assert_same_answer(actual, expected):
     """Outputs may be nested or flattened."""
     assert actual.keys() == expected.keys()
     for name in expected:
         if name.startswith(("score", "confidence")):
             np.testing.assert_allclose(
-                np.ravel(actual[name]), np.ravel(expected[name]), rtol=1e-5, atol=tolerance
+                np.ravel(actual[name]), np.ravel(expected[name]), rtol=1e-5, atol=1e-4
             )
         else:
             assert _flat(actual[name]) == _flat(expected[name])

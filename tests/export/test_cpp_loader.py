@@ -13,6 +13,7 @@ import tensorflow as tf
 import keras_transformer as kt
 from keras_transformer.export import export_saved_model
 from tests.export.answers import answer, assert_same_answer, mixed_requests, warmup_requests
+from tests.export.graphs import meta_graph, unknown_to_the_server
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("g++"), reason="needs Linux and g++"
@@ -44,20 +45,19 @@ def _compile(folder):
 def test_every_signature_and_warmup_record_runs_without_python_or_xla(
     loader, exported, translator, pairs
 ):
-    requests = warmup_requests(exported) + mixed_requests(pairs)
-    requests += [("serving_default", {"text": rows}) for rows in ([], [b"\xff\xc3 dog\x80"])]
-    assert_loader_answers(loader, exported, requests, translator)
+    assert_loader_answers(loader, exported, translator, pairs)
 
 
 @pytest.mark.slow
 def test_integer_products_run_there_too(loader, translator, pairs, tmp_path):
-    """Rounding to int8 magnifies a last digit in which the two runtimes differ."""
     exported = export_saved_model(translator, tmp_path, quantize="int8")
-    requests = [r for r in mixed_requests(pairs) if r[0] in ("serving_default", "score")]
-    assert_loader_answers(loader, exported, requests, kt.Translator.load(exported), tolerance=0.02)
+    assert unknown_to_the_server(meta_graph(exported)) == set()
+    assert_loader_answers(loader, exported, kt.Translator.load(exported), pairs)
 
 
-def assert_loader_answers(loader, exported, requests, expected, **options):
+def assert_loader_answers(loader, exported, expected, pairs):
+    requests = warmup_requests(exported) + mixed_requests(pairs)
+    requests += [("serving_default", {"text": rows}) for rows in ([], [b"\xff\xc3 dog\x80"])]
     process = subprocess.run(
         [loader, exported, *OP_LIBRARIES],
         input="".join(_line(*request) for request in requests),
@@ -71,7 +71,7 @@ def assert_loader_answers(loader, exported, requests, expected, **options):
             name: [bytes.fromhex(v[1:]) if isinstance(v, str) else v for v in values]
             for name, values in json.loads(line).items()
         }
-        assert_same_answer(outputs, answer(expected, *request), **options)
+        assert_same_answer(outputs, answer(expected, *request))
 
 
 def _line(signature, inputs):

@@ -1,0 +1,163 @@
+"""Three ways to multiply rows by int8 weights, and the choice among them where a graph is loaded.
+
+With VNNI, oneDNN's integer matrix product is the fastest. Without, it is wrong or hundreds of times
+slower than floats, but its convolution is fast. Where neither is, the weights become floats.
+"""
+
+import enum
+import functools
+import uuid
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_transformer.engine import private_ops
+from keras_transformer.engine.private_ops import LARGEST
+
+# Rows go into the convolution as images of this width. At another width the op may want its weights
+# in another layout than the one that it keeps, and would then convert them at every call.
+_TILE = 4
+
+# A kernel that oneDNN has no fast code for takes some 200 times as long as floats.
+_MOST_TIME_OVER_FLOATS = 10.0
+_WARMING_TRIALS = 4
+_MOST_TRIALS = 20  # One fast trial settles it. The others are for a busy machine.
+
+
+class Kernel(enum.IntEnum):
+    FLOATS = 0
+    CONVOLUTION = 1
+    MATRIX_PRODUCT = 2
+
+
+class Operands(NamedTuple):
+    """A matrix, whose values are `integers * scales / LARGEST`."""
+
+    integers: tf.Tensor  # qint8, (inputs, outputs).
+    scales: tf.Tensor
+    floats: tf.Tensor  # The handle of a variable, which is empty until `Kernel.FLOATS` fills it.
+
+
+def multiply(kernel: tf.Tensor, rows: tf.Tensor, matrix: Operands, owner: int) -> tf.Tensor:
+    """Each matrix must be another `owner`'s."""
+    return private_ops.call_one_of(_functions(), kernel, [rows, *matrix], owner)
+
+
+class KernelChoice(tf.saved_model.experimental.TrackableResource):
+    """The `Kernel` for this processor. A SavedModel holds the test, and runs it as it loads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._name = f"int8_kernel_{uuid.uuid4().hex}"
+        self._initialize()
+
+    def read(self) -> tf.Tensor:
+        return tf.raw_ops.ReadVariableOp(resource=self.resource_handle, dtype=tf.int32)
+
+    def _create_resource(self) -> tf.Tensor:
+        return tf.raw_ops.VarHandleOp(dtype=tf.int32, shape=[], shared_name=self._name)
+
+    def _initialize(self) -> Any:
+        return tf.raw_ops.AssignVariableOp(resource=self.resource_handle, value=best_kernel())
+
+
+@tf.function(autograph=False)
+def best_kernel() -> tf.Tensor:
+    if not private_ops.are_present():
+        return tf.constant(Kernel.FLOATS, tf.int32)
+    # Only the fast convolution for processors without VNNI rounds the weights to 7 bits.
+    _, is_exact = _trial(_by_convolution)
+    return tf.cond(is_exact, _matrix_product_if_fast, lambda: int(Kernel.CONVOLUTION))
+
+
+def _matrix_product_if_fast() -> tf.Tensor:
+    def again(trials: tf.Tensor, floats: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        seconds, is_exact = _trial(_by_matrix_product)
+        with tf.control_dependencies([seconds]):
+            floats = tf.minimum(floats, _trial(lambda x, *matrix: x @ _unpacked(*matrix))[0])
+        is_fast = (trials >= _WARMING_TRIALS) & (seconds < floats * _MOST_TIME_OVER_FLOATS)
+        return trials + 1, floats, is_exact & is_fast
+
+    *_, is_good = tf.while_loop(
+        lambda trials, _, is_good: ~is_good & (trials < _MOST_TRIALS),
+        again,
+        (0, tf.constant(np.inf, tf.float64), False),
+        parallel_iterations=1,
+    )
+    return tf.where(is_good, int(Kernel.MATRIX_PRODUCT), int(Kernel.FLOATS))
+
+
+def _trial(product: Callable[..., tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+    """The seconds that one product takes, and whether it gets the largest sums exactly."""
+    size, start = 128, tf.timestamp()
+    one = tf.cast(start > 0, tf.float32)  # Unlike a constant, it lets nothing be computed ahead.
+    integers = tf.bitcast(tf.fill((size, size), tf.cast(one * LARGEST, tf.int8)), tf.qint8)
+    sums = product(tf.fill((64, size), one), integers, tf.ones(size))
+    with tf.control_dependencies([sums]):
+        return tf.timestamp() - start, tf.reduce_all(abs(sums - size) < 0.1)
+
+
+@functools.cache
+def _functions() -> list[Any]:
+    """In the order of `Kernel`."""
+    inputs = [
+        tf.TensorSpec([None, None], tf.float32),
+        tf.TensorSpec([None, None], tf.qint8),
+        tf.TensorSpec([None], tf.float32),
+        tf.TensorSpec([], tf.resource),
+    ]
+    ways = [_as_floats]
+    if private_ops.are_present():
+        ways += [_by_convolution, _by_matrix_product]
+    with tf.init_scope():
+        return [tf.function(way, autograph=False).get_concrete_function(*inputs) for way in ways]
+
+
+def _as_floats(
+    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, handle: tf.Tensor
+) -> tf.Tensor:
+    def filled() -> tf.Tensor:
+        floats = _unpacked(integers, scales)
+        tf.raw_ops.AssignVariableOp(resource=handle, value=floats)
+        return floats
+
+    kept = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
+    return tf.matmul(rows, tf.cond(tf.size(kept) > 0, lambda: kept, filled))
+
+
+def _unpacked(integers: tf.Tensor, scales: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.bitcast(integers, tf.int8), tf.float32) * (scales / LARGEST)
+
+
+def _by_convolution(
+    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, _: tf.Tensor | None = None
+) -> tf.Tensor:
+    count, width = tf.unstack(tf.shape(rows))
+    rounded, largest = _rounded(tf.pad(rows, [[0, -count % _TILE], [0, 0]]))
+    sums = private_ops.convolution(tf.reshape(rounded, (-1, 1, _TILE, width)), integers[None, None])
+    sums = tf.cast(tf.reshape(sums, (tf.size(largest), -1)), tf.float32)
+    return (sums * (largest * LARGEST**-2) * scales)[:count]
+
+
+def _by_matrix_product(
+    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, _: tf.Tensor | None = None
+) -> tf.Tensor:
+    rounded, largest = _rounded(rows)
+    return private_ops.matrix_product(rounded, integers, scales) * largest
+
+
+def _rounded(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """qint8, and the value that `LARGEST` stands for in each row. So no row changes another."""
+    largest = tf.maximum(tf.reduce_max(tf.abs(rows), 1, keepdims=True), 1e-30)
+    integers, _, _ = tf.raw_ops.QuantizeV2(
+        input=rows / largest,
+        min_range=-1.0,
+        max_range=1.0,
+        T=tf.qint8,
+        mode="SCALED",
+        round_mode="HALF_TO_EVEN",
+        narrow_range=True,
+    )
+    return integers, largest
