@@ -1,7 +1,7 @@
 """Writes the export of a bare `Transformer`, and compares it with the live model."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import tensorflow as tf
@@ -20,6 +20,7 @@ from keras_transformer.export.checking import (
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
 from keras_transformer.export.writing import (
+    exports_as_int8,
     finite_copy,
     plain_disk_errors,
     write_graph,
@@ -38,7 +39,9 @@ def export_bare_model(
         raise InputError("The export of a bare Transformer needs `start_id` and `end_id`.")
     if "max_characters" in settings and "preprocess" not in functions:
         raise InputError("`max_characters` limits text, so it needs a `preprocess`.")
-    graph = BareGraph(finite_copy(model), BareSettings.checked(settings), **functions)
+    quantize: Literal["int8"] | None = "int8" if exports_as_int8(model) else None
+    copy = finite_copy(model)
+    graph = BareGraph(copy, BareSettings.checked(settings), **functions, quantize=quantize)
     warmup = {"serving_default": {graph.input.name: sample_rows(graph)}}
     with staging(base) as folder:
         with plain_disk_errors(base):

@@ -69,6 +69,7 @@ class BareGraph:
         settings: BareSettings,
         preprocess: Callable[..., Any] | None = None,
         postprocess: Callable[..., Any] | None = None,
+        quantize: Literal["int8"] | None = None,
     ) -> None:
         self.architecture, self.settings = model.architecture, settings
         self._generator = Generator(
@@ -81,6 +82,7 @@ class BareGraph:
             repetition_penalty=settings.repetition_penalty,
             batching=Batching(settings.tokens_per_batch),
             is_fixed=True,
+            quantize=quantize,
         )
         positions = self.architecture.most_positions
         self.max_tokens = min(settings.max_tokens, positions)

@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.decoding import score_labels
+from keras_transformer.export.writing import exports_as_int8
 from keras_transformer.model import Transformer
 from keras_transformer.translator import TranslationGraph, Translator
 
@@ -96,6 +97,8 @@ def check_same(served: Outputs, live: dict[str, tf.Tensor], tolerance: float = _
 
 
 def noise_of(model: Transformer) -> float:
+    if isinstance(model, Transformer) and exports_as_int8(model):
+        return _ROUNDING
     return _NOISE if model.compute_dtype == "float32" else 10 * _NOISE
 
 

@@ -16,6 +16,7 @@ from keras_transformer.export.own_export import export_own_model
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
 from keras_transformer.export.writing import (
+    exports_as_int8,
     finite_copy,
     plain_disk_errors,
     write_graph,
@@ -86,6 +87,8 @@ def export_saved_model(
         )
     if bare_only := [*given, *sorted({"start_id", "end_id"} & set(settings))]:
         raise InputError(f"`{bare_only[0]}` is for a bare model. A Translator has its tokenizer.")
+    if exports_as_int8(translator.model):
+        settings.setdefault("quantize", "int8")
     terms = {} if glossary is None else as_glossary(glossary, translator.metadata)
     return _export_translator(translator.with_settings(**settings), _base_folder(base_path), terms)
 

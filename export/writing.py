@@ -16,9 +16,14 @@ from keras_transformer.common.files import write_versioned
 from keras_transformer.export.slimming import slim
 from keras_transformer.export.user_functions import resources_of
 from keras_transformer.model import Transformer, plain_copy
+from keras_transformer.model.copying import is_int8
 from keras_transformer.translator import (
     storage,
 )
+
+
+def exports_as_int8(model: Transformer) -> bool:
+    return is_int8(model) and model.is_as_described()
 
 
 def finite_copy(model: Transformer) -> Transformer:

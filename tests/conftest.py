@@ -112,7 +112,9 @@ def cli():
     from keras_transformer_cli.app import app
 
     def run(*arguments, stdin=""):
-        result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+        words = list(map(str, arguments))
+        with mock.patch.dict(os.environ):  # Or its tuning would reach later tests' processes.
+            result = CliRunner().invoke(app, words, stdin, catch_exceptions=False)
         return SimpleNamespace(status=result.exit_code, out=result.stdout, err=result.stderr)
 
     return run

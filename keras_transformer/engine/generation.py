@@ -28,6 +28,7 @@ class Generator:
         repetition_penalty: float = 1.0,
         batching: Batching = Batching(),  # noqa: B008 (it is immutable)
         is_fixed: bool = False,
+        quantize: Literal["int8"] | None = None,
     ) -> None:
         self._architecture, self._rules, self._batching = model.architecture, rules, batching
         _check_rules(rules, self._architecture)
@@ -39,7 +40,7 @@ class Generator:
             "no_repeat_ngram_size": no_repeat_ngram_size,
             "repetition_penalty": repetition_penalty,
         }
-        self._network = network_of(model, is_fixed=is_fixed)
+        self._network = network_of(model, is_fixed=is_fixed, quantize=quantize)
         self._search = traced_once(self._search_all)
 
     def __call__(

@@ -108,7 +108,7 @@ def _functions() -> list[Any]:
         tf.TensorSpec([None], tf.float32),
         tf.TensorSpec([], tf.resource),
     ]
-    ways = [_as_floats]
+    ways: list[Callable[..., tf.Tensor]] = [_as_floats]
     if private_ops.are_present():
         ways += [_by_convolution, _by_matrix_product]
     with tf.init_scope():

@@ -85,6 +85,10 @@ class MatrixLayer(Layer):
     def quantization_mode(self) -> str | None:
         return None if self._scale is None else "int8"
 
+    @property
+    def holds_floats(self) -> bool:
+        return self._kernel is not None and self._scale is None
+
     def quantized_call(self, *args: Any, **kwargs: Any) -> Tensor:
         return self.call(*args, **kwargs)
 

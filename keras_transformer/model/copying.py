@@ -1,6 +1,7 @@
 """A copy of a model as it is stored and exported."""
 
 from keras_transformer.common import adaptations
+from keras_transformer.layers.matrix import MatrixLayer
 from keras_transformer.model.transformer import Transformer
 
 
@@ -28,3 +29,9 @@ def plain_copy(model: Transformer) -> Transformer:
         for weight in adaptations.own_weights(part):
             weight.assign(adaptations.effective_value(sources[path], weight.name))
     return copy
+
+
+def is_int8(model: Transformer) -> bool:
+    """Whether `quantize` has rounded every matrix, so that an int8 copy would lose no weight."""
+    parts = (part for _, part in adaptations.parts(model))
+    return not any(part.holds_floats for part in parts if isinstance(part, MatrixLayer))

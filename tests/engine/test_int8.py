@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import keras_transformer as kt
 from keras_transformer.engine import kernels, private_ops
 from keras_transformer.engine.int8 import Int8Matrices
 from keras_transformer.engine.kernels import Kernel
@@ -63,6 +64,16 @@ def test_each_kernel_is_near_the_true_product_of_each_matrix(kernel, monkeypatch
     assert_near(of_the_second, rows @ weights[::-1])
     np.testing.assert_allclose(columns, weights[:, [69, 0, 7]].T, atol=0.02)
     np.testing.assert_allclose(run(rows[3:4])[1], of_the_second[3:4], atol=1e-4)
+
+
+def test_weights_are_rounded_as_by_a_layer():
+    layer = kt.layers.PositionalEmbedding(70, 96)
+    layer.build((None, None))
+    table, matrices = layer.embeddings.numpy(), Int8Matrices()
+    layer.quantize("int8")
+    for floats in (table, layer.embeddings.numpy()):
+        rounded = matrices.matrix(floats.T, None).columns(tf.range(70))
+        np.testing.assert_allclose(rounded, layer.embeddings, rtol=1e-4)
 
 
 def test_without_onednn_the_weights_are_int8_and_the_products_floats(monkeypatch):

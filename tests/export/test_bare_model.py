@@ -200,6 +200,8 @@ def test_an_adapted_model_with_one_function_exports_as_it_generates(kind, tmp_pa
         served = run("serving_default", text=["Rain.", "Sunshine."])
     expected = model.generate([[5], [9]], max_length=4, **IDS)
     assert served["ids"].shape == (2, 4)
+    stored = tf.train.load_checkpoint(str(version / "variables/variables"))
+    assert (tf.qint8 in stored.get_variable_to_dtype_map().values()) == (kind == "int8")
     np.testing.assert_allclose(served["score"], expected.scores[:, 0], atol=0.05)
 
 

@@ -11,9 +11,10 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
+from keras_transformer.engine.private_ops import are_present
 from keras_transformer.export import export_saved_model
 from tests.export.answers import answer, assert_same_answer, mixed_requests, warmup_requests
-from tests.export.graphs import meta_graph, unknown_to_the_server
+from tests.export.graphs import meta_graph, nodes, unknown_to_the_server
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("g++"), reason="needs Linux and g++"
@@ -49,8 +50,11 @@ def test_every_signature_and_warmup_record_runs_without_python_or_xla(
 
 
 @pytest.mark.slow
-def test_integer_products_run_there_too(loader, translator, pairs, tmp_path):
-    exported = export_saved_model(translator, tmp_path, quantize="int8")
+def test_integer_products_run_there_too(loader, saved_translator, pairs, tmp_path):
+    translator = kt.Translator.load(saved_translator)
+    translator.model.quantize("int8")  # Which makes the export int8.
+    exported = export_saved_model(translator, tmp_path)
+    assert "_QuantizedMatMul" in {node.op for node in nodes(exported)} or not are_present()
     assert unknown_to_the_server(meta_graph(exported)) == set()
     assert_loader_answers(loader, exported, kt.Translator.load(exported), pairs)
 
