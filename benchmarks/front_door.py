@@ -221,7 +221,7 @@ def main() -> None:
             tuning.tune_for_decoding(arguments.export)
             import keras_transformer as kt
 
-            translator = kt.Translator.load(arguments.export)
+            translator = kt.Translator.load(arguments.export).with_languages("en", "de")
             translator.translate_with_scores(sentences[-4:])
             served.wait_until_ready()
             keeps_pace, pace = many_clients(served, translator, many)

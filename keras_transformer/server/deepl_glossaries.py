@@ -23,11 +23,10 @@ class _NewGlossary(Fields):
 
 @routes.get("/glossary-language-pairs")
 def glossary_language_pairs(asked: WithKey) -> dict[str, Any]:
-    router = asked.service.router
     pairs = dict.fromkeys(
         (language_code(source), language_code(target))
-        for source in router.sources
-        for target in router.targets_from(source)
+        for source, targets in asked.service.router.table.items()
+        for target in targets
     )
     return {"supported_languages": [{"source_lang": s, "target_lang": t} for s, t in pairs]}
 

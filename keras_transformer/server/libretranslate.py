@@ -80,14 +80,10 @@ async def detect(asked: WithKey) -> list[dict[str, Any]]:
 async def languages(asked: ByAnyone) -> list[dict[str, Any]]:
     """Weblate sends no key with this, and looks for its target among the codes."""
     router = asked.service.router
-
-    def listed() -> list[dict[str, Any]]:
-        return [
-            {"code": code, "name": name_of(code), "targets": router.targets_from(code)}
-            for code in sorted({*router.sources, *router.targets})
-        ]
-
-    return await asyncio.to_thread(listed)
+    return [
+        {"code": code, "name": name_of(code), "targets": router.table.get(code, [])}
+        for code in sorted({*router.sources, *router.targets})
+    ]
 
 
 @routes.post("/translate_file", openapi_extra=_TranslateFile.described())
@@ -122,9 +118,8 @@ async def download_file(asked: ByAnyone, name: str) -> FileResponse:
 @routes.get("/frontend/settings")
 async def settings(asked: ByAnyone) -> dict[str, Any]:
     """What an app needs to lay out its form."""
-    router = asked.service.router
-    source = next(code for code in router.sources if router.targets_from(code))
-    pair = {"source": source, "target": router.targets_from(source)[0]}
+    source, targets = max(asked.service.router.table.items(), key=lambda item: len(item[1]))
+    pair = {"source": source, "target": targets[0]}
     return {
         "apiKeys": asked.service.keys.are_required,
         "keyRequired": asked.service.keys.are_required,

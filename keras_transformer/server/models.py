@@ -9,6 +9,7 @@ from keras_transformer.common.directions import Repertoire
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import read_versioned
 from keras_transformer.common.languages import Languages
+from keras_transformer.common.messages import notify
 from keras_transformer.translator import storage
 
 SIGNATURE = "translate"
@@ -83,6 +84,8 @@ def languages_in(version: Path, assumed: Languages) -> tuple[Repertoire, bool]:
         )
     own = Repertoire.of(manifest.get("metadata") or {}, manifest.get("settings") or {})
     if own.pairs:
+        if any(assumed):
+            notify(f"--source-lang and --target-lang do not apply to {version}, which has its own.")
         return own, True
     if not all(assumed):
         raise InputError(

@@ -12,6 +12,7 @@ from keras_transformer.server.errors import Refusal
 from keras_transformer.server.models import Model, Row
 
 _PIVOT = "en"
+_REMEMBERED = 4096
 
 
 class Hop(NamedTuple):
@@ -36,17 +37,28 @@ class Router:
         named = {standard_tag(source) for source, _ in pairs if source}
         self.reads_any = any(source is None for source, _ in pairs)
         self.sources = sorted(named | ({_PIVOT, *self.targets} if self.reads_any else set()))
-        self.find = functools.lru_cache(maxsize=4096)(self._find)
+        self._found: dict[tuple[str, str], Route | None] = {}
+
+    @functools.cached_property
+    def table(self) -> dict[str, list[str]]:
+        """The targets of each source."""
+        return {source: self.targets_from(source) for source in self.sources}
+
+    def find(self, source: str, target: str) -> Route | None:
+        if len(self._found) > _REMEMBERED:  # Clients can spell a language in any number of ways.
+            self._found = {}
+        found = self._found
+        if (source, target) not in found:
+            found[source, target] = self._find(source, target)
+        return found[source, target]
 
     def route(self, source: str, target: str) -> Route:
         if (found := self.find(source, target)) is not None:
             return found
         asked = f"{printable(name_of(source))} into {printable(name_of(target))}"
-        reached = self.targets_from(source)
-        offer = f"That goes into {listing(reached)}" if reached else ""
-        raise Refusal(
-            f"No model translates {asked}. {offer or f'They read {listing(self.sources)}'}."
-        )
+        if reached := self.targets_from(source):
+            raise Refusal(f"No model translates {asked}. That goes into {listing(reached)}.")
+        raise Refusal(f"No model translates {asked}. They read {listing(self.sources)}.")
 
     def sources_for(self, target: str) -> list[str]:
         return [source for source in self.sources if self.find(source, target)]

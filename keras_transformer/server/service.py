@@ -93,4 +93,4 @@ def _warm_up(router: Router) -> None:
     """Each of these loads its tables on first use."""
     guess("A dog runs.", router.sources)
     read_terms("dog\tdog", "tsv")
-    router.targets_from(name_of(router.sources[0]))
+    name_of(next(iter(router.table)))

@@ -3,6 +3,8 @@
 import contextlib
 import gc
 import logging
+import threading
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 
@@ -27,12 +29,16 @@ class Versions:
         self._folder, self._load = folder, load
         self._serving: Path | None = None
         self._broken: dict[Path, object] = {}
+        self._has_garbage = threading.Event()
 
     @property
     def is_ready(self) -> bool:
         return self.model is not None
 
     def refresh(self) -> None:
+        if self._has_garbage.is_set():  # An old graph has cycles, and would keep its weights.
+            self._has_garbage.clear()
+            gc.collect()
         fault = f"{self._folder} holds no export."
         for version in self._newest_first():
             if version == self._serving:
@@ -51,9 +57,8 @@ class Versions:
             raise InputError(f"No version of {self._folder} can be served. {fault}")
 
     def _take_up(self, version: Path) -> None:
-        if self.model:
-            gc.collect()  # A graph has cycles, so the last version but one may still hold memory.
         self.model, self._serving = self._load(version), version
+        weakref.finalize(self.model, self._has_garbage.set)
         logger.info(f"Serving {version}.")
 
     def _newest_first(self) -> list[Path]:

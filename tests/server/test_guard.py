@@ -44,7 +44,8 @@ def test_our_own_page_and_names_are_let_in(start):
     ):
         assert server.get("/languages", headers=headers).ok
     assert server.get("/", headers={"Sec-Fetch-Site": "cross-site"}).ok  # A link to the page.
-    assert not server.get("/languages", headers={"Origin": "http://127.0.0.1:1"}).ok
+    for origin in ("http://127.0.0.1:1", "https://127.0.0.1", "https://mt.example:8443"):
+        assert server.get("/languages", headers={"Origin": origin}).status_code == 403
 
 
 def test_with_keys_only_what_holds_nothing_private_is_open(start):

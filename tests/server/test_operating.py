@@ -48,7 +48,8 @@ def test_it_is_live_at_once_and_ready_after_warm_up(start, tmp_path):
 def test_versions_change_under_load_and_a_broken_one_is_passed_over(
     start, tmp_path, meanwhile, caplog, monkeypatch
 ):
-    monkeypatch.setattr("gc.collect", lambda: 0)  # It takes a second in a process of tests.
+    collections = []  # A real one takes a second in a process of tests.
+    monkeypatch.setattr("gc.collect", lambda: collections.append(1))
     base, done = tmp_path / "base", threading.Event()
     publish(base, 1, "one")
     server = start(Versions(base, load))
@@ -60,6 +61,7 @@ def test_versions_change_under_load_and_a_broken_one_is_passed_over(
     try:
         publish(base, 2, "two")
         until(lambda: version() == "two")
+        until(lambda: collections)  # So nothing holds on to the first version.
         publish(base, 10, "broken")
         until(lambda: "10 is passed over: no graph" in caplog.text)
         assert version() == "two"
