@@ -33,7 +33,7 @@ class File:
         with _as_refusal(self):
             format_of(Path(self.name))  # It has advice for the formats that we know and lack.
         if suffix not in SUFFIXES:
-            raise Refusal(f"{self.name} must end in one of {', '.join(SUFFIXES)}.")
+            raise Refusal(f"The file's name must end in one of {', '.join(SUFFIXES)}.")
         self.source, self.output = folder / f"source{suffix}", folder / f"output{suffix}"
 
     def prose(self, source_lang: str | None, target_lang: str) -> list[str]:

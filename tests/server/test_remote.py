@@ -1,5 +1,7 @@
 """In front of TensorFlow Serving: a loopback server built on its own service definitions."""
 
+import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -10,6 +12,7 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 from keras_transformer import InputError
 from keras_transformer.server import RemoteSource, documents, remote
 from keras_transformer.server.models import Row
+from tests import model_server
 from tests.server.fakes import FakeModel, until, write_manifest
 
 
@@ -106,3 +109,17 @@ def test_an_export_without_languages_needs_them_given_and_is_not_told_them(start
         RemoteSource(tmp_path / "translator", behind.address).refresh()
     server = start(RemoteSource(tmp_path / "translator", behind.address, ("en", "nl")))
     assert server.translate("dog", target="nl").json()["translatedText"] == ":DOG"
+
+
+@pytest.mark.server
+def test_in_front_of_the_real_server(start, exported, translator, pairs, tmp_path, meanwhile):
+    shutil.copytree(exported, tmp_path / "translator/1")
+    texts = [source for source, _ in pairs[:32]]
+    with model_server.serving(tmp_path / "translator") as real:
+        server = start(RemoteSource(real.base, real.grpc_address, ("en", "de")))
+        answers = [meanwhile(server.libre().translate, text, "en", "de") for text in texts]
+        assert [answer.result() for answer in answers] == translator.translate(texts)
+        tagged = server.translate("<p>The dog sees a cow.</p>", format="html", glossary="dog\tWau")
+        assert re.fullmatch("<p>.*Wau.*</p>", tagged.json()["translatedText"])
+        assert server.upload("a.txt", "\n".join(texts * 8)).json()["translated"] == 256
+    assert server.translate("dog").status_code == server.status_of("/ready") == 503
