@@ -20,8 +20,8 @@ from keras_transformer.export.checking import (
 from keras_transformer.export.publishing import publish, staging
 from keras_transformer.export.server_files import write_server_files
 from keras_transformer.export.writing import (
+    exportable,
     exports_as_int8,
-    finite_copy,
     plain_disk_errors,
     write_graph,
     write_manifest,
@@ -40,8 +40,8 @@ def export_bare_model(
     if "max_characters" in settings and "preprocess" not in functions:
         raise InputError("`max_characters` limits text, so it needs a `preprocess`.")
     quantize: Literal["int8"] | None = "int8" if exports_as_int8(model) else None
-    copy = finite_copy(model)
-    graph = BareGraph(copy, BareSettings.checked(settings), **functions, quantize=quantize)
+    plain = exportable(model)
+    graph = BareGraph(plain, BareSettings.checked(settings), **functions, quantize=quantize)
     warmup = {"serving_default": {graph.input.name: sample_rows(graph)}}
     with staging(base) as folder:
         with plain_disk_errors(base):

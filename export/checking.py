@@ -7,7 +7,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -47,34 +47,43 @@ def session_of(folder: Path) -> Iterator[Callable[..., Outputs]]:
         yield run
 
 
-def check_export(folder: Path, translator: Translator, graph: TranslationGraph) -> dict[str, Any]:
-    """Raises if the export differs, and otherwise returns a REST request with its answer.
+class Sample(NamedTuple):
+    """A request that uses every weight, the tokenizer and the search, and a live graph's answer."""
 
-    `graph` is the one that was saved, on a float32 copy of the translator's model. The two
-    signatures that are run hold every weight, the tokenizer and the search.
-    """
-    name, inputs = _sample_request(graph)
-    with session_of(folder) as run:
-        translated = run(name, **inputs)
-        scored = run("score", text=TEXTS, translation=TEXTS)
+    signature: str
+    inputs: dict[str, list[str]]
+    answer: dict[str, tf.Tensor]
+    tolerance: float
 
-    is_rounded = bool(translator.settings.quantize)
-    live = graph.signatures[name](**{key: tf.constant(rows) for key, rows in inputs.items()})
-    check_same(translated, live, _ROUNDING if is_rounded else _NOISE)
 
-    admitted = scored["status"] == b"ok"
-    scores = scored["score"][admitted]
+def checked_sample(graph: TranslationGraph, translator: Translator) -> Sample:
+    """Raises if `graph`, which has its own copy of the weights, scores unlike the translator."""
+    is_rounded, texts = bool(translator.settings.quantize), tf.constant(TEXTS)
+    scored = graph.signatures["score"](text=texts, translation=texts)
+    admitted = scored["status"].numpy() == b"ok"
     live_scores = [
         _score_as_own_translation(translator, text) for text in np.array(TEXTS)[admitted].tolist()
     ]
-    check_scores(scores, live_scores, _ROUNDING if is_rounded else noise_of(translator.model))
-    if name == "serving_default":
-        return rest_sample(TEXTS, translated)
-    sample = rest_sample([{key: rows[0] for key, rows in inputs.items()}], translated)
-    return sample | {"request": {"signature_name": name, **sample["request"]}}
+    tolerance = _ROUNDING if is_rounded else noise_of(translator.model)
+    check_scores(scored["score"].numpy()[admitted], live_scores, tolerance)
+
+    name, inputs = sample_request(graph)
+    answer = graph.signatures[name](**{key: tf.constant(rows) for key, rows in inputs.items()})
+    return Sample(name, inputs, answer, _ROUNDING if is_rounded else _NOISE)
 
 
-def _sample_request(graph: TranslationGraph) -> tuple[str, dict[str, list[str]]]:
+def check_export(folder: Path, sample: Sample) -> dict[str, Any]:
+    """Raises if the export answers otherwise. Returns a REST request with its answer."""
+    with session_of(folder) as run:
+        served = run(sample.signature, **sample.inputs)
+    check_same(served, sample.answer, sample.tolerance)
+    if sample.signature == "serving_default":
+        return rest_sample(TEXTS, served)
+    by_rest = rest_sample([{key: rows[0] for key, rows in sample.inputs.items()}], served)
+    return by_rest | {"request": {"signature_name": sample.signature, **by_rest["request"]}}
+
+
+def sample_request(graph: TranslationGraph) -> tuple[str, dict[str, list[str]]]:
     """A signature and its inputs. A model with no pair of its own must be told one."""
     repertoire = graph.search.profile.repertoire
     if repertoire.closest(None, None):

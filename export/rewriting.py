@@ -96,8 +96,11 @@ class _Body:
         for key, value in old.attr.items():
             if key not in _HINTS or old.op in CALLS:  # A signature's shapes are those of its call.
                 node.attr[key].CopyFrom(value)
-        name = f"{old.name.partition('.')[0]}.{len(self._nodes)}"  # No argument's name has a dot.
-        if not self._has_effect(old):
+        # Names are copied many times over, so all are short but those that an error will show.
+        name = f"n.{len(self._nodes)}"  # No argument's name has a dot.
+        if self._has_effect(old):
+            name = f"{old.name.partition('.')[0]}.{len(self._nodes)}"
+        else:
             equal = self._names.setdefault(node.SerializeToString(deterministic=True), name)
             if equal != name:
                 return equal

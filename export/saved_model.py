@@ -1,23 +1,24 @@
 """A SavedModel that holds the whole search: from text to text, or from ids to ids."""
 
+import gc
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import tensorflow_text
 
 from keras_transformer.common.errors import InputError
-from keras_transformer.engine import can_decode, private_ops
+from keras_transformer.engine import can_decode, private_ops, quick_start
 from keras_transformer.export.bare_export import export_bare_model
-from keras_transformer.export.checking import check_export
+from keras_transformer.export.checking import check_export, checked_sample, sample_request
 from keras_transformer.export.own_export import export_own_model
 from keras_transformer.export.publishing import publish, staging
-from keras_transformer.export.server_files import write_server_files
+from keras_transformer.export.server_files import warmup_for, write_server_files
 from keras_transformer.export.writing import (
+    exportable,
     exports_as_int8,
-    finite_copy,
     plain_disk_errors,
     write_graph,
     write_manifest,
@@ -33,6 +34,9 @@ from keras_transformer.translator import (
     storage,
 )
 
+# A server holds kernels for each signature that it has run. The second is the front door's.
+_WARMED_UP = ("serving_default", "translate")
+
 
 def export_saved_model(
     translator: Any,
@@ -43,6 +47,7 @@ def export_saved_model(
     preprocess: Callable[..., Any] | None = None,
     postprocess: Callable[..., Any] | None = None,
     glossary: GlossarySource | None = None,
+    signatures: Iterable[str] | None = None,
     **settings: Any,
 ) -> Path:
     """Publishes the next numbered version under `base_path`, and returns its path.
@@ -62,6 +67,8 @@ def export_saved_model(
             with 0 or ragged, such as a `TextVectorization`. The export then takes text.
         postprocess: Likewise from ids [N, T], padded with 0, to strings [N]. It then gives text.
         glossary: Terms that hold for every request, as `Translator.translate` takes them.
+        signatures: Those to export beside `serving_default`, and to have a server warm up.
+            By default all are exported, and it warms up `serving_default` and `translate`.
         **settings: Are fixed in the export. They override a translator's `TranslationSettings`.
             A bare model needs `start_id` and `end_id`. It takes the other arguments of `generate`
             except `n_best`, and `max_tokens`, `max_characters` and `tokens_per_batch`.
@@ -77,9 +84,14 @@ def export_saved_model(
     if can_decode(translator):
         if glossary is not None:
             raise InputError("A `glossary` needs a Translator, whose tokenizer spells the terms.")
+        if signatures is not None:
+            raise InputError(
+                "`signatures` needs a Translator. A model has `serving_default` alone."
+            )
         is_bare = isinstance(translator, Transformer) and inputs is None and prompt is None
         export = export_bare_model if is_bare else export_own_model
-        return export(translator, _base_folder(base_path), given, settings)
+        with quick_start():
+            return export(translator, _base_folder(base_path), given, settings)
     if not isinstance(translator, Translator):
         raise TypeError(
             "Expected a Translator, a Transformer, or a model with `start_decoding` and "
@@ -90,32 +102,48 @@ def export_saved_model(
     if exports_as_int8(translator.model):
         settings.setdefault("quantize", "int8")
     terms = {} if glossary is None else as_glossary(glossary, translator.metadata)
-    return _export_translator(translator.with_settings(**settings), _base_folder(base_path), terms)
+    chosen = None if signatures is None else _known(signatures)
+    translator = translator.with_settings(**settings)
+    return _export_translator(translator, _base_folder(base_path), terms, chosen)
 
 
-def _export_translator(translator: Translator, base: Path, glossary: Mapping[str, str]) -> Path:
-    tokenizer, settings = translator.tokenizer, translator.settings
-    profile = profile_of(translator.metadata, settings, tokenizer)
-    search = Search(finite_copy(translator.model), tokenizer, settings, profile, is_fixed=True)
+def _export_translator(
+    translator: Translator, base: Path, glossary: Mapping[str, str], chosen: list[str] | None
+) -> Path:
+    model, tokenizer = exportable(translator.model), translator.tokenizer
+    profile = profile_of(translator.metadata, translator.settings, tokenizer)
+    search = Search(model, tokenizer, translator.settings, profile, is_fixed=True)
     graph = TranslationGraph(search, glossary)
-    # Traced here and not by saving, whose traces the check could not share.
-    signatures = {name: f.get_concrete_function() for name, f in graph.signatures.items()}
-    functions = {name: f.get_concrete_function() for name, f in graph.functions.items()}
+    always = "serving_default", sample_request(graph)[0]
+    wanted = SIGNATURE_INPUTS if chosen is None else {*always, *chosen}
+    names = [name for name in SIGNATURE_INPUTS if name in wanted]
     with staging(base) as folder:
         with plain_disk_errors(base):
-            write_graph(folder, signatures, functions)
-            write_server_files(folder)
+            write_graph(folder, *graph.concrete(names))
+            write_server_files(folder, warmup_for(_WARMED_UP if chosen is None else names))
+        sample = checked_sample(graph, translator)  # Only now: in int8 it may fill a cache.
+        del model, search, graph
+        gc.collect()  # Their weights make room for those that the check loads.
         write_manifest(
             folder,
             {"tensorflow-text": tensorflow_text.__version__},
-            signatures=SIGNATURE_INPUTS,
+            signatures={name: SIGNATURE_INPUTS[name] for name in names},
             metadata=translator.metadata,
             glossary_terms=len(glossary),
             integer_products=bool(translator.settings.quantize) and private_ops.are_present(),
-            sample=check_export(folder, translator, graph),
+            sample=check_export(folder, sample),
             settings=translator.settings.model_dump(),
         )
         return publish(folder)
+
+
+def _known(signatures: Iterable[str]) -> list[str]:
+    names = [signatures] if isinstance(signatures, str) else list(signatures)
+    if unknown := [name for name in names if name not in SIGNATURE_INPUTS]:
+        raise InputError(
+            f"There is no signature {unknown[0]!r}. Choose among {', '.join(SIGNATURE_INPUTS)}."
+        )
+    return names
 
 
 def _base_folder(base_path: str | os.PathLike[str]) -> Path:

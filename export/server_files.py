@@ -4,6 +4,7 @@ There is no batching_params.pbtxt, so that even a server which looks for one doe
 batcher never answers an empty request, and makes a short request wait for a long one.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +31,15 @@ _WARMUP_INPUTS = {
     "target_lang": ["", ""],
     "format": ["text", "html"],
 }
-_WARMUP_REQUESTS = {
-    signature: {name: _WARMUP_INPUTS[name] for name in inputs}
-    for signature, inputs in SIGNATURE_INPUTS.items()
-}
 
 
-def write_server_files(folder: Path, warmup: dict[str, Any] = _WARMUP_REQUESTS) -> None:
+def warmup_for(signatures: Iterable[str]) -> dict[str, Any]:
+    return {
+        name: {key: _WARMUP_INPUTS[key] for key in SIGNATURE_INPUTS[name]} for name in signatures
+    }
+
+
+def write_server_files(folder: Path, warmup: dict[str, Any]) -> None:
     """`warmup` holds the inputs of a request for each signature."""
     (folder / WARMUP).parent.mkdir(exist_ok=True)
     write_bytes(folder / CONFIG, _WITHOUT_GRAPPLER)

@@ -52,6 +52,8 @@ def slim(folder: Path, entries: Collection[str]) -> None:
     kernels = _reachable(_called_by(products), library)
     _shrink(kernels)
     _shrink({name: function for name, function in working.items() if name not in kernels})
+    for name in working.keys() - {*signatures, *entries}:
+        _forget_argument_shapes(working[name])
 
     roots = [*saved.object_graph_def.concrete_functions, *_called_by(graph.node)]
     used = _reachable(roots, library)
@@ -82,6 +84,14 @@ def _shrink(library: _Library) -> None:
         is_small = len(function.node_def) <= len(function.signature.input_arg)
         if "_noinline" not in function.attr and (callers[name] == 1 or is_small):
             inlined[name] = function
+
+
+def _forget_argument_shapes(function: FunctionDef) -> None:
+    """Every function takes every weight, and only a caller in Python needs their shapes."""
+    function.attr.pop("_input_shapes", None)
+    function.arg_attr.clear()
+    for argument in (*function.signature.input_arg, *function.signature.output_arg):
+        argument.ClearField("handle_data")
 
 
 def _spare_grappler(outermost: Iterable[NodeDef], library: _Library) -> None:

@@ -17,20 +17,20 @@ from keras_transformer.export.slimming import slim
 from keras_transformer.export.user_functions import resources_of
 from keras_transformer.model import Transformer, plain_copy
 from keras_transformer.model.copying import is_int8
-from keras_transformer.translator import (
-    storage,
-)
+from keras_transformer.translator import storage
 
 
 def exports_as_int8(model: Transformer) -> bool:
     return is_int8(model) and model.is_as_described()
 
 
-def finite_copy(model: Transformer) -> Transformer:
-    copy = plain_copy(model)
-    if broken := [w.path for w in copy.weights if not np.isfinite(w.numpy()).all()]:
+def exportable(model: Transformer) -> Transformer:
+    """The model in float32. It is not copied if the engine will copy its weights anyway."""
+    if not (model.is_as_described() and model.compute_dtype == "float32"):
+        model = plain_copy(model)
+    if broken := [w.path for w in model.weights if not np.isfinite(w.numpy()).all()]:
         raise InputError(f"The model cannot be exported: {broken[0]} holds NaN or infinity.")
-    return copy
+    return model
 
 
 @contextlib.contextmanager

@@ -40,6 +40,13 @@ def export(
     glossary: GlossaryFile = None,
     placeholders: Placeholders = None,
     placeholder: Patterns = None,
+    signature: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Export and warm up only this one and serving_default. May be repeated.",
+        ),
+    ] = None,
     beam_size: Annotated[int | None, _setting("Live hypotheses. 1 is greedy decoding.")] = None,
     length_penalty: Annotated[float | None, _setting("Higher favours longer output.")] = None,
     extra_length: Annotated[
@@ -106,7 +113,7 @@ def export(
     if format == "ctranslate2":
         lists = given(shortlist=shortlist, glossary=glossary, abbreviations=abbreviations)
         repeated = given(placeholder=placeholder or None, add_abbreviation=add_abbreviation or None)
-        if unusable := settings | lists | repeated:
+        if unusable := settings | lists | repeated | given(signature=signature or None):
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in unusable)
             raise InputError(
                 f"{flags}: only for --format savedmodel. A CTranslate2 model holds no search "
@@ -124,4 +131,7 @@ def export(
     if abbreviations:
         words = " ".join(read_lines(abbreviations, encoding=encoding)).split()
     terms, words = open_glossary(glossary, translator), words + (add_abbreviation or [])
-    print(exports.export_saved_model(translator, out, glossary=terms, abbreviations=words))
+    version = exports.export_saved_model(
+        translator, out, glossary=terms, signatures=signature or None, abbreviations=words
+    )
+    print(version)

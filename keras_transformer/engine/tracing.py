@@ -51,3 +51,9 @@ def traced_once(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments: traced.get_concrete_function(
         *tf.nest.map_structure(of_any_size, arguments)
     )(*arguments)
+
+
+def seldom(condition: tf.Tensor, rare: Callable[[], Any], usual: Callable[[], Any]) -> Any:
+    """`tf.cond`, whose `rare` branch is optimised and given its kernels only when first taken."""
+    apart = tf.function(rare, autograph=False, experimental_attributes={"_noinline": True})
+    return tf.cond(condition, rare if tf.executing_eagerly() else apart, usual)

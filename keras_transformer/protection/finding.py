@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import tensorflow as tf
 
-from keras_transformer.engine import traced_once
+from keras_transformer.engine import seldom, traced_once
 from keras_transformer.protection import binding, markup, placeholders
 from keras_transformer.protection.capitals import Capitals
 from keras_transformer.protection.spans import Kind, Spans, split_on
@@ -196,7 +196,7 @@ class Finder:
         if self._glossary:
             return found()
         has_any = request.glossary != ""
-        return tf.cond(
+        return seldom(
             tf.reduce_any(has_any), found, lambda: (spans, tf.zeros_like(rows, tf.bool), has_any)
         )
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
+from keras_transformer.engine import seldom
 from keras_transformer.text.tables import anywhere_in, following, indices_of, preceding, split_at
 
 _CUT = "\x01"  # Spans hold no such control character.
@@ -75,7 +76,7 @@ class Spans(NamedTuple):
             spans = Spans(*(tf.concat(columns, 0) for columns in zip(*parts, strict=True)))
             return spans.at(tf.math.top_k(-spans.owner, tf.size(spans.owner)).indices)
 
-        return tf.cond(tf.reduce_any(owners), changed, lambda: self)
+        return seldom(tf.reduce_any(owners), changed, lambda: self)
 
     def merged(self, goes_on: tf.Tensor) -> "Spans":
         """Each span that `goes_on` becomes a part of the one before it, and takes its kind."""

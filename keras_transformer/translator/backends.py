@@ -123,6 +123,11 @@ class ExportedBackend(Backend):
         if name == "translation":
             name = self._signature_for(inputs["glossary"], inputs["format"], inputs["split"])
         if name not in self._saved_model.signatures:
+            if hasattr(self._saved_model, "translation"):
+                raise InputError(
+                    f"{self._folder} was exported without the signature `{name}`. "
+                    "Export its run again, with that one."
+                )
             raise InputError(
                 f"{self._folder} was exported before there were glossaries and markup. "
                 "Export its run again."

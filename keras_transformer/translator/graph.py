@@ -3,7 +3,8 @@
 Serving fails a whole batch of requests on one error, so nothing here asserts on content.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import tensorflow as tf
 
@@ -18,6 +19,7 @@ from keras_transformer.translator.signatures import (
     FUNCTION_INPUTS,
     SIGNATURE_INPUTS,
     Outputs,
+    function_behind,
     of_one_size,
     signature_of,
     status_of,
@@ -48,6 +50,15 @@ class TranslationGraph:
             name: traced(getattr(self, name), inputs) for name, inputs in FUNCTION_INPUTS.items()
         }
         self.signatures = {name: signature_of(self.functions, name) for name in SIGNATURE_INPUTS}
+
+    def concrete(self, names: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Those signatures, traced, and the functions that they call."""
+        signatures = {name: traced(self.signatures[name], SIGNATURE_INPUTS[name]) for name in names}
+        functions = {name: self.functions[name] for name in map(function_behind, names)}
+        return (
+            {name: function.get_concrete_function() for name, function in signatures.items()},
+            {name: function.get_concrete_function() for name, function in functions.items()},
+        )
 
     def translation(self, split: tf.Tensor, **rows: tf.Tensor) -> Outputs:
         """Each row in its own languages and format, and with its own terms."""

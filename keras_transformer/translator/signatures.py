@@ -6,6 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_transformer.engine import quick_start
+
 Outputs = dict[str, tf.Tensor]
 
 _UNEQUAL = "All inputs must have the same number of rows."
@@ -51,20 +53,29 @@ def traced(method: Callable[..., Outputs], names: Sequence[str]) -> Any:
     return tf.function(function, input_signature=inputs, autograph=False)
 
 
-def signature_of(functions: Mapping[str, Any], name: str) -> Any:
-    """Only `translate` gives the confidence. The others' outputs are fixed: clients count them."""
-    function = name if name in functions else "translation"
+def signature_of(functions: Mapping[str, Any], name: str) -> Callable[..., Outputs]:
+    """Only `translate` gives the confidence. The others' outputs are fixed: clients count them.
 
-    def answer(**given: tf.Tensor) -> Outputs:
+    It is not traced, so that the signatures of a live graph share their function's kernels.
+    """
+    function = function_behind(name)
+
+    def answer(*in_order: tf.Tensor, **by_name: tf.Tensor) -> Outputs:
+        given = dict(zip(SIGNATURE_INPUTS[name], in_order, strict=False)) | by_name
         blank = tf.zeros_like(given["text"])
         implied = {"split": tf.constant(name != "segments")}
         if name.startswith("markup"):
             implied["format"] = blank + "html"
-        inputs = implied | given
-        outputs = functions[function](*(inputs.get(n, blank) for n in FUNCTION_INPUTS[function]))
+        inputs = [(implied | given).get(n, blank) for n in FUNCTION_INPUTS[function]]
+        with quick_start():
+            outputs = functions[function](*inputs)
         return {n: rows for n, rows in outputs.items() if n != "confidence" or name == "translate"}
 
-    return traced(answer, SIGNATURE_INPUTS[name])
+    return answer
+
+
+def function_behind(signature: str) -> str:
+    return signature if signature in FUNCTION_INPUTS else "translation"
 
 
 def of_one_size(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.engine import emptied, row_lengths, traced_once
+from keras_transformer.engine import emptied, row_lengths, seldom, traced_once
 from keras_transformer.protection import (
     Kind,
     Segments,
@@ -189,7 +189,7 @@ class Steps:
             tagged, unplaced = with_tags(texts, tags, self._target, map_alignments)
             return binding.clear_of_punctuation(tagged), unplaced
 
-        return tf.cond(
+        return seldom(
             tf.size(placed) > 0, with_them, lambda: (texts, tf.zeros_like(texts, tf.bool))
         )
 
@@ -201,7 +201,7 @@ class Steps:
             text = tf.where(is_escaped, escaped(terms, True), spans.text)
             return Spans(text, tf.where(is_copied, Kind.PLACEHOLDER, spans.kind), spans.owner)
 
-        return tf.cond(tf.reduce_any(spans.are(Kind.TERM)), sorted_out, lambda: spans)
+        return seldom(tf.reduce_any(spans.are(Kind.TERM)), sorted_out, lambda: spans)
 
     def _cut(self, spans: Spans, standing: StandIns, language_tags: tf.Tensor) -> _Parts:
         ids, _, ends = self._source.encode_with_offsets(standing.text)
@@ -228,7 +228,7 @@ class Steps:
 
 def _lack_terms(texts: tf.Tensor, demanded: Spans) -> tf.Tensor:
     terms = demanded.at(indices_of(demanded.are(Kind.TERM)))
-    return tf.cond(
+    return seldom(
         tf.size(terms.text) > 0,
         lambda: lacks_a_term(texts, terms),
         lambda: tf.zeros_like(texts, tf.bool),

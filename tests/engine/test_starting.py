@@ -3,7 +3,7 @@ import concurrent.futures
 import pytest
 import tensorflow as tf
 
-from keras_transformer.engine import quick_start
+from keras_transformer.engine import quick_start, seldom
 
 
 def folds_constants():
@@ -27,3 +27,14 @@ def test_an_error_leaves_the_users_graphs_as_they_were():
     with pytest.raises(ZeroDivisionError), quick_start():
         raise ZeroDivisionError
     assert folds_constants()
+
+
+def test_a_rare_branch_gets_no_kernels_until_it_is_taken():
+    def unmakeable():
+        return tf.strings.regex_replace("text", "(", "")
+
+    choose = tf.function(lambda is_rare: seldom(is_rare, unmakeable, lambda: tf.constant("usual")))
+    with quick_start():
+        assert choose(tf.constant(False)) == "usual"
+        with pytest.raises(tf.errors.InvalidArgumentError, match="Invalid pattern"):
+            choose(tf.constant(True))

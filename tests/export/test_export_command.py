@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 import keras_transformer as kt
+from tests.export.answers import warmup_requests
+from tests.export.graphs import meta_graph
 
 
 @pytest.mark.slow
@@ -26,7 +28,7 @@ def test_flags_are_fixed_in_the_next_version_whose_path_is_printed(
         "parallel_batches": 2,
     }
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    flags += [f"--abbreviations={words}", "--add-abbreviation=cat"]
+    flags += [f"--abbreviations={words}", "--add-abbreviation=cat", "--signature=markup"]
 
     result = cli("export", str(run), f"--out={base}", *flags)
 
@@ -41,12 +43,20 @@ def test_flags_are_fixed_in_the_next_version_whose_path_is_printed(
     assert results[0].text == loaded.translate([unsplit], split=False)[0]
     assert results[1].status == "too_long"
 
+    chosen = {"serving_default", "markup"}
+    assert set(manifest["signatures"]) == set(dict(warmup_requests(base / "2"))) == chosen
+    assert set(meta_graph(base / "2").signature_def) == {*chosen, "__saved_model_init_op"}
+    with pytest.raises(kt.InputError, match="without the signature `nbest`"):
+        loaded.nbest(["A dog."])
+
 
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [
         (["--format=ctranslate2", "--extra-length=0"], "--extra-length: only for"),
         (["--format=ctranslate2", "--add-abbreviation=Kap"], "--add-abbreviation: only for"),
+        (["--format=ctranslate2", "--signature=score"], "--signature: only for"),
+        (["--signature=n_best"], "no signature 'n_best'. Choose among serving_default, "),
         (["--beam-size=0"], "beam_size"),
         (["--beam-size=2", "--n-best=3"], "cannot exceed"),
         (["--extra-length=3000000000"], "extra_length"),

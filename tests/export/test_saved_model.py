@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.export import export_saved_model, saved_model, writing
-from keras_transformer.export.checking import check_export, session_of
+from keras_transformer.export import export_saved_model, saved_model
+from keras_transformer.export.checking import check_export, checked_sample, session_of
 from tests.export.answers import answer, assert_same_answer, warmup_requests
 from tests.export.graphs import meta_graph, nodes, unknown_to_the_server
 
@@ -53,8 +53,8 @@ def test_signatures_have_the_promised_names_types_and_shapes(exported):
 
 def test_nothing_asserts_but_checks_of_shape(exported):
     names = [node.name.partition(".")[0] for node in nodes(exported) if node.op == "Assert"]
-    # TensorFlow's own compares logits with labels, and ours the rows of two inputs and of five.
-    assert [name for name in names if "CrossEntropyWithLogits" not in name] == ["Assert"] * 2
+    # TensorFlow's own compares logits with labels, and ours the rows of three functions' inputs.
+    assert [name for name in names if "CrossEntropyWithLogits" not in name] == ["Assert"] * 3
 
 
 def test_a_session_gives_the_answers_of_python(exported, translator, pairs):
@@ -69,11 +69,19 @@ def test_weights_are_stored_once(exported, translator):
     assert 1 < stored / (4 * translator.model.count_params()) < 1.1
 
 
-def test_every_signature_has_a_warmup_record(exported):
+def test_the_two_usual_signatures_have_a_warmup_record(exported):
     signatures = meta_graph(exported).signature_def
     assert {name: set(inputs) for name, inputs in warmup_requests(exported)} == {
-        name: set(signatures[name].inputs) for name in signatures if not name.startswith("__")
+        name: set(signatures[name].inputs) for name in ("serving_default", "translate")
     }
+
+
+def test_the_search_is_stored_once_and_a_signature_adds_few_nodes(exported):
+    functions = meta_graph(exported).graph_def.library.function
+    sizes = [len(f.node_def) for f in functions if "signature_wrapper" in f.signature.name]
+    assert len(sizes) == 9
+    assert max(sizes) < 12
+    assert sum(f.signature.name.startswith("__inference_translations") for f in functions) == 1
 
 
 def test_the_manifest_records_settings_versions_and_a_true_sample(exported, translator):
@@ -114,7 +122,7 @@ def test_a_mirrored_half_precision_model_exports_as_plain_float32(tokenizer, tmp
 def test_an_export_that_differs_from_the_live_model_is_not_published(
     translator, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(writing, "plain_copy", lambda model: small_model(translator.tokenizer))
+    monkeypatch.setattr(saved_model, "exportable", lambda _: small_model(translator.tokenizer))
     with pytest.raises(RuntimeError, match="does not answer as the model does"):
         export_saved_model(translator, tmp_path, extra_length=0)
     assert list(tmp_path.iterdir()) == []
@@ -127,7 +135,7 @@ def test_the_check_notices_a_search_that_differs(exported, translator):
         saved_model.Search(other.model, other.tokenizer, other.settings)
     )
     with pytest.raises(RuntimeError, match="does not answer as the model does"):
-        check_export(exported, translator, graph)
+        check_export(exported, checked_sample(graph, other))
 
 
 def test_a_diverged_model_is_refused(tokenizer, tmp_path):

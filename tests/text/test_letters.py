@@ -93,7 +93,7 @@ def test_the_server_knows_the_ops_of_the_letters_and_the_checks(borrowed):
     model = kt.Transformer(borrowed.vocab_size, **SHAPE)
     profile = Profile(ENGLISH_TO_GERMAN, EXAMPLE_WORDS["de"], min_confidence=0.5)
     graph = TranslationGraph(Search(model, borrowed, kt.TranslationSettings(), profile))
-    traced = graph.signatures["translate"].get_concrete_function().graph.as_graph_def()
+    traced = graph.functions["translation"].get_concrete_function().graph.as_graph_def()
     assert unknown_to_the_server(MetaGraphDef(graph_def=traced)) == set()
     assert [node.op for node in nodes_of(traced)].count("Assert") == 1  # Of the inputs' sizes.
 
