@@ -75,6 +75,8 @@ def _tidied(name: str) -> str:
 
 
 def _parsed(code: str) -> langcodes.Language | None:
+    if code.startswith("twi_"):  # It would merge with Akan, which NLLB has too.
+        return langcodes.get(code)
     tag = language_tag(_OWN_CODES.get(code, code.removesuffix("_XX")))  # mBART's "no region".
     return langcodes.get("-".join(tag)) if tag else None
 
