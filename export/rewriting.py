@@ -93,6 +93,8 @@ class _Body:
 
     def _add_node(self, old: NodeDef, inputs: list[str], awaited: list[str]) -> str:
         node = NodeDef(op=old.op, device=old.device, input=inputs + [f"^{n}" for n in awaited])
+        if old.HasField("experimental_type"):  # Of lists of tensors, which a GPU must know.
+            node.experimental_type.CopyFrom(old.experimental_type)
         for key, value in old.attr.items():
             if key not in _HINTS or old.op in CALLS:  # A signature's shapes are those of its call.
                 node.attr[key].CopyFrom(value)

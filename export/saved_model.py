@@ -34,9 +34,6 @@ from keras_transformer.translator import (
     storage,
 )
 
-# A server holds kernels for each signature that it has run. The second is the front door's.
-_WARMED_UP = ("serving_default", "translate")
-
 
 def export_saved_model(
     translator: Any,
@@ -68,7 +65,7 @@ def export_saved_model(
         postprocess: Likewise from ids [N, T], padded with 0, to strings [N]. It then gives text.
         glossary: Terms that hold for every request, as `Translator.translate` takes them.
         signatures: Those to export beside `serving_default`, and to have a server warm up.
-            By default all are exported, and it warms up `serving_default` and `translate`.
+            By default all are exported, and it warms up one.
         **settings: Are fixed in the export. They override a translator's `TranslationSettings`.
             A bare model needs `start_id` and `end_id`. It takes the other arguments of `generate`
             except `n_best`, and `max_tokens`, `max_characters` and `tokens_per_batch`.
@@ -114,13 +111,14 @@ def _export_translator(
     profile = profile_of(translator.metadata, translator.settings, tokenizer)
     search = Search(model, tokenizer, translator.settings, profile, is_fixed=True)
     graph = TranslationGraph(search, glossary)
-    always = "serving_default", sample_request(graph)[0]
-    wanted = SIGNATURE_INPUTS if chosen is None else {*always, *chosen}
+    usual, _ = sample_request(graph)
+    wanted = SIGNATURE_INPUTS if chosen is None else {"serving_default", usual, *chosen}
     names = [name for name in SIGNATURE_INPUTS if name in wanted]
     with staging(base) as folder:
         with plain_disk_errors(base):
             write_graph(folder, *graph.concrete(names))
-            write_server_files(folder, warmup_for(_WARMED_UP if chosen is None else names))
+            # A server holds kernels for each signature that it has run, and in int8 weights too.
+            write_server_files(folder, warmup_for([usual] if chosen is None else names))
         sample = checked_sample(graph, translator)  # Only now: in int8 it may fill a cache.
         del model, search, graph
         gc.collect()  # Their weights make room for those that the check loads.

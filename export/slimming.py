@@ -16,7 +16,7 @@ from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from keras_transformer.engine import with_few_optimisers
+from keras_transformer.engine import with_optimisers
 from keras_transformer.export.rewriting import CALLS, rewrite
 
 _USUAL_OPTIONS = tf.compat.v1.ConfigProto(allow_soft_placement=True).SerializeToString()
@@ -60,7 +60,7 @@ def slim(folder: Path, entries: Collection[str]) -> None:
     for place in reversed(range(len(functions))):
         if functions[place].signature.name not in used:
             del functions[place]
-    _spare_grappler(graph.node, used)
+    _spare_grappler(graph.node, used, entries)
     file.write_bytes(model.SerializeToString(deterministic=True))
     (folder / "fingerprint.pb").unlink()  # It is optional, and would be of the old file.
 
@@ -94,16 +94,23 @@ def _forget_argument_shapes(function: FunctionDef) -> None:
         argument.ClearField("handle_data")
 
 
-def _spare_grappler(outermost: Iterable[NodeDef], library: _Library) -> None:
-    options = with_few_optimisers(_USUAL_OPTIONS).SerializeToString()
+def _spare_grappler(
+    outermost: Iterable[NodeDef], library: _Library, entries: Collection[str]
+) -> None:
     for function in library.values():
         function.attr["_tf_data_function"].b = True  # Grappler leaves these to their caller.
-    for node in [*outermost, *_nodes_of(library)]:
-        if node.op in CALLS:
-            node.attr["config_proto"].s = options
-            # Inlined as it is prepared. A call that stays has all beneath it read several times.
-            if "_noinline" not in library[node.attr["f"].func.name].attr:
-                node.attr["_lower_as_multi_device_function"].b = True
+    nodes = [*outermost, *_nodes_of(library)]
+    # What cannot be done ahead. One tidies loops once they are lowered. The other fuses products
+    # with their biases, as suits the processor. Even a model with no bias has one on its logits.
+    has_biases = sum(node.op == "BiasAdd" for node in nodes) > 2
+    remaining = ("dependency", "remap") if has_biases else ("dependency",)
+    for call in (node for node in nodes if node.op in CALLS):
+        name = call.attr["f"].func.name
+        options = with_optimisers(_USUAL_OPTIONS, remaining if name in entries else ())
+        call.attr["config_proto"].s = options.SerializeToString()
+        # Inlined as it is prepared. A call that stays has all beneath it read several times.
+        if "_noinline" not in library[name].attr:
+            call.attr["_lower_as_multi_device_function"].b = True
 
 
 def _nodes_of(library: _Library) -> list[NodeDef]:

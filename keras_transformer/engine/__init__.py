@@ -6,5 +6,5 @@ from keras_transformer.engine.choosing import network_of
 from keras_transformer.engine.generation import Generator
 from keras_transformer.engine.own_model import OwnModel, can_decode
 from keras_transformer.engine.shortlist import Shortlist
-from keras_transformer.engine.starting import quick_start, with_few_optimisers
+from keras_transformer.engine.starting import quick_start, with_optimisers
 from keras_transformer.engine.tracing import Traces, seldom, traced_once

@@ -21,7 +21,7 @@ def quick_start() -> Iterator[None]:
     runtime = context.context()
     usual = runtime.function_call_options
     runtime.function_call_options = context.FunctionCallOptions(
-        usual.executor_type, with_few_optimisers(usual.config_proto_serialized)
+        usual.executor_type, with_optimisers(usual.config_proto_serialized, _OPTIMISERS)
     )
     try:
         yield
@@ -30,11 +30,12 @@ def quick_start() -> Iterator[None]:
 
 
 @functools.cache
-def with_few_optimisers(usual: bytes) -> tf.compat.v1.ConfigProto:
-    """Those serialized options, changed so."""
+def with_optimisers(usual: bytes, names: tuple[str, ...]) -> tf.compat.v1.ConfigProto:
+    """Those serialized options, changed so that only these optimisers run, and only once."""
     config = tf.compat.v1.ConfigProto.FromString(usual)
     rewriting = config.graph_options.rewrite_options
-    rewriting.optimizers[:] = _OPTIMISERS
+    rewriting.optimizers[:] = names
+    rewriting.disable_meta_optimizer |= not names
     rewriting.meta_optimizer_iterations = rewriting.ONE
     rewriting.disable_tfg_optimizer = True
     return config

@@ -69,11 +69,9 @@ def test_weights_are_stored_once(exported, translator):
     assert 1 < stored / (4 * translator.model.count_params()) < 1.1
 
 
-def test_the_two_usual_signatures_have_a_warmup_record(exported):
-    signatures = meta_graph(exported).signature_def
-    assert {name: set(inputs) for name, inputs in warmup_requests(exported)} == {
-        name: set(signatures[name].inputs) for name in ("serving_default", "translate")
-    }
+def test_only_the_default_signature_has_a_warmup_record(exported):
+    [(name, inputs)] = warmup_requests(exported)
+    assert (name, set(inputs)) == ("serving_default", {"text"})
 
 
 def test_the_search_is_stored_once_and_a_signature_adds_few_nodes(exported):

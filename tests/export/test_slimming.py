@@ -69,6 +69,12 @@ def test_reads_and_writes_of_a_variable_keep_their_order(tmp_path, answer):
     assert answer(tmp_path, [0.0]) == {"before": [500], "between": [2], "after": [3]}
 
 
+@either_way
+def test_a_loop_over_lists_of_tensors_and_a_custom_gradient_still_run(tmp_path, answer):
+    written(tmp_path, lambda x: {"y": tf.scan(lambda total, y: total + tf.nn.silu(y), x)})
+    assert answer(tmp_path, [1.0, 50.0, 0.0, 30.0]) == {"y": [1, 51, 51, 81]}
+
+
 def test_two_random_draws_stay_two(tmp_path):
     draw = tf.function(lambda x: tf.random.uniform(tf.shape(x)))
     written(
