@@ -4,7 +4,10 @@ import json
 import re
 from pathlib import Path
 
+import typer
 import yaml
+
+from keras_transformer_cli.app import app
 
 ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "export/compose.yaml").read_bytes())["services"]
@@ -40,7 +43,9 @@ def test_only_this_machine_reaches_the_ports():
 
 def test_the_front_door_calls_the_server_for_the_model_that_it_serves():
     command = SERVICES["front-door"]["command"]
-    assert command[command.index("--tf-serving") + 1] == "serving:8500"
+    options = typer.main.get_command(app).commands["serve"].make_context("serve", [*command]).params
+    assert options["tf_serving"] == "serving:8500"
+    assert (ROOT / SERVICES["front-door"]["build"]["dockerfile"]).is_file()
     (mounted,) = SERVING["volumes"]
     assert mounted in SERVICES["front-door"]["volumes"]
     assert command[0] == mounted["target"] == f"/models/{SERVING['environment']['MODEL_NAME']}"
