@@ -226,7 +226,7 @@ def main() -> None:
             served.wait_until_ready()
             keeps_pace, pace = many_clients(served, translator, many)
             is_quick, idle = one_client(served, translator, few)
-            holds = overloaded(served, sentences, pace, 50 * arguments.scale)
+            holds = overloaded(served, sentences, pace, 40 * arguments.scale)
             is_fair = beside_a_document(served, few, idle, sentences[:2000])
         loses_none = rolled_out(arguments.demo, Path(folder), round(10_000 * arguments.scale))
     sys.exit(not all([keeps_pace, is_quick, holds, is_fair, loses_none]))

@@ -23,7 +23,7 @@ SHORT_WORK = 1_000  # Of a short request.
 CALL_WORK = 4_800
 _LONG_ROOM = 20  # Times that of the short lane.
 # Clients that have just been answered come back at once, and are worth a moment's wait.
-_PAUSE_SHARE, _LONGEST_PAUSE = 0.03, 0.1
+_PAUSE_SHARE, _LONGEST_PAUSE = 0.1, 0.25
 
 
 def work_of(texts: Iterable[str]) -> int:

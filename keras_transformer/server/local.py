@@ -8,15 +8,7 @@ import tensorflow as tf
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages
 from keras_transformer.engine import quick_start
-from keras_transformer.server.models import (
-    SIGNATURE,
-    Answer,
-    Model,
-    Row,
-    answers_of,
-    columns_of,
-    languages_in,
-)
+from keras_transformer.server.models import SIGNATURE, Columns, Model, by_rows, languages_in
 from keras_transformer.server.versions import Versions
 from keras_transformer.translator import ExportedBackend, TranslationSettings, storage
 
@@ -38,14 +30,14 @@ def _load(version: Path, assumed: Languages) -> Model:
     settings = TranslationSettings.stored(manifest.get("settings"), file=version / storage.MANIFEST)
     signature = ExportedBackend(version, settings, manifest).function(SIGNATURE)
 
-    def call(rows: list[Row]) -> list[Answer]:
+    def run(inputs: Columns) -> Columns:
         with quick_start():
-            outputs = signature(**{name: tf.constant(c) for name, c in columns_of(rows).items()})
-        return answers_of({name: tensor.numpy().tolist() for name, tensor in outputs.items()})
+            outputs = signature(**{name: tf.constant(column) for name, column in inputs.items()})
+        return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
 
-    model = Model(repertoire, call, are_its_own)
+    model = Model(repertoire, by_rows(run), are_its_own)
     asking = model.asking_for(repertoire.pairs[0])
-    answers = call([asking._replace(**row) for row in _WARM_UP])
+    answers = model.call([asking._replace(**row) for row in _WARM_UP])
     if refused := {answer.status for answer in answers} & {"bad_language", "bad_format"}:
         raise InputError(f"{version} answers {refused.pop()} to what its manifest offers.")
     return model

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from keras_transformer.common.directions import Repertoire
 from keras_transformer.common.errors import InputError
@@ -35,6 +35,7 @@ class Answer(NamedTuple):
 
 
 Call: TypeAlias = Callable[[list[Row]], list[Answer]]
+Columns: TypeAlias = dict[str, list[Any]]  # A signature's inputs or outputs, with text in bytes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +95,13 @@ def languages_in(version: Path, assumed: Languages) -> tuple[Repertoire, bool]:
     return Repertoire.of({"source_lang": assumed[0], "target_lang": assumed[1]}, {}), False
 
 
-def columns_of(rows: list[Row]) -> dict[str, list[bytes]]:
-    return {name: [getattr(row, name).encode() for row in rows] for name in Row._fields}
+def by_rows(signature: Callable[[Columns], Columns]) -> Call:
+    def call(rows: list[Row]) -> list[Answer]:
+        outputs = signature({n: [getattr(row, n).encode() for row in rows] for n in Row._fields})
+        columns = (outputs[name] for name in ("translation", "score", "status", "confidence"))
+        return [
+            Answer(text.decode(errors="replace"), score, status.decode(), confidence)
+            for text, score, status, confidence in zip(*columns, strict=True)
+        ]
 
-
-def answers_of(outputs: dict[str, list]) -> list[Answer]:
-    columns = (outputs[name] for name in ("translation", "score", "status", "confidence"))
-    return [
-        Answer(text.decode(errors="replace"), score, status.decode(), confidence)
-        for text, score, status, confidence in zip(*columns, strict=True)
-    ]
+    return call

@@ -12,15 +12,7 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServic
 
 from keras_transformer.common.languages import Languages
 from keras_transformer.server.errors import Refusal
-from keras_transformer.server.models import (
-    SIGNATURE,
-    Answer,
-    Model,
-    Row,
-    answers_of,
-    columns_of,
-    languages_in,
-)
+from keras_transformer.server.models import SIGNATURE, Columns, Model, Row, by_rows, languages_in
 from keras_transformer.server.versions import Versions, is_version
 
 logger = logging.getLogger(__name__)
@@ -64,15 +56,16 @@ class RemoteSource:
         self._versions.refresh()
         if self._fault or monotonic() > self._last_answer + _QUIET_SECONDS:
             with contextlib.suppress(Refusal):
-                self._predict([Row("")], _PROBE_SECONDS)
+                self._predict({name: [b""] for name in Row._fields}, _PROBE_SECONDS)
 
     def _load(self, version: Path) -> Model:
         repertoire, are_its_own = languages_in(version, self._assumed)
-        return Model(repertoire, lambda rows: self._predict(rows, DEADLINE_SECONDS), are_its_own)
+        call = by_rows(lambda inputs: self._predict(inputs, DEADLINE_SECONDS))
+        return Model(repertoire, call, are_its_own)
 
-    def _predict(self, rows: list[Row], seconds: float) -> list[Answer]:
+    def _predict(self, inputs: Columns, seconds: float) -> Columns:
         request = PredictRequest(model_spec=self._spec)
-        for name, column in columns_of(rows).items():
+        for name, column in inputs.items():
             # Filled by hand, since NumPy would take a NUL off the end of a text.
             request.inputs[name].dtype = tf.string.as_datatype_enum
             request.inputs[name].tensor_shape.dim.add(size=len(column))
@@ -86,9 +79,7 @@ class RemoteSource:
             raise Refusal("The model's server does not answer. Try again shortly.", 503) from None
         self._note(None)
         self._last_answer = monotonic()
-        return answers_of(
-            {name: tf.make_ndarray(t).tolist() for name, t in response.outputs.items()}
-        )
+        return {name: tf.make_ndarray(rows).tolist() for name, rows in response.outputs.items()}
 
     def _note(self, fault: str | None) -> None:
         if fault != self._fault:
