@@ -94,19 +94,19 @@ def verdict(line: str, is_met: bool) -> bool:
 
 
 def many_clients(served: Served, translator: Any, sentences: list[str]) -> tuple[bool, float]:
-    """Each half of the sentences goes both ways, in opposite orders. Also gives the pace."""
+    """The export gets half the sentences before the clients' turn, and half after it."""
 
     def directly(half: list[str]) -> None:
         for start in range(0, len(half), 32):
             translator.translate_with_scores(half[start : start + 32])
 
-    def by_clients(half: list[str]) -> None:
+    def by_clients() -> None:
         with ThreadPoolExecutor(32) as clients:
-            list(clients.map(served.must_translate, half))
+            list(clients.map(served.must_translate, sentences))
 
-    first, second = sentences[: len(sentences) // 2], sentences[len(sentences) // 2 :]
-    own, ours = seconds_of(directly, first), seconds_of(by_clients, first)
-    ours, own = ours + seconds_of(by_clients, second), own + seconds_of(directly, second)
+    own = seconds_of(directly, sentences[: len(sentences) // 2])
+    ours = seconds_of(by_clients)
+    own += seconds_of(directly, sentences[len(sentences) // 2 :])
     pace, own_pace = len(sentences) / ours, len(sentences) / own
     line = f"32 clients: {pace:.1f} a second, {own / ours:.2f} of the export's {own_pace:.1f}"
     return verdict(line, own / ours >= 0.85), pace
@@ -214,7 +214,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with xopen(arguments.sentences, encoding="utf-8") as lines:
         sentences = [line.strip() for line in lines]
-    many, few = (sentences[: max(2, round(count * arguments.scale))] for count in (256, 40))
+    many, few = (sentences[: max(2, round(count * arguments.scale))] for count in (320, 40))
 
     with tempfile.TemporaryDirectory() as folder:
         with serving(arguments.export, Path(folder)) as served:

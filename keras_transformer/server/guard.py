@@ -71,7 +71,7 @@ class Guard:
             )
         is_ours = origin in (None, f"http://{host}", f"https://{host}")
         # A proxy that adds TLS may name us by our address.
-        is_proxied = _needs_no_dns(name) and origin in (f"https://{n}" for n in self._host_names)
+        is_proxied = _needs_no_dns(name) and origin in {f"https://{n}" for n in self._host_names}
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if not (is_ours or is_proxied) or (is_foreign and path != "/"):
             raise Refusal("Pages of other origins may not use this server.", 403)

@@ -12,12 +12,6 @@ from keras_transformer.server.models import SIGNATURE, Columns, Model, by_rows, 
 from keras_transformer.server.versions import Versions
 from keras_transformer.translator import ExportedBackend, TranslationSettings, storage
 
-# Between them they reach each part of the graph, whose kernels are made on first use.
-_WARM_UP = [
-    {"text": "A dog runs. Two men sit.\nIt rains."},
-    {"text": "The <b>dog</b> sees {0} cats.", "glossary": "dog\tdog\n", "format": "html"},
-]
-
 
 def local_source(folder: Path, assumed: Languages = (None, None)) -> Versions:
     """`assumed` are the languages of a version that names none."""
@@ -36,8 +30,7 @@ def _load(version: Path, assumed: Languages) -> Model:
         return {name: tensor.numpy().tolist() for name, tensor in outputs.items()}
 
     model = Model(repertoire, by_rows(run), are_its_own)
-    asking = model.asking_for(repertoire.pairs[0])
-    answers = model.call([asking._replace(**row) for row in _WARM_UP])
+    answers = model.warm_up()
     if refused := {answer.status for answer in answers} & {"bad_language", "bad_format"}:
         raise InputError(f"{version} answers {refused.pop()} to what its manifest offers.")
     return model

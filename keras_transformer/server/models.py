@@ -13,6 +13,11 @@ from keras_transformer.common.messages import notify
 from keras_transformer.translator import storage
 
 SIGNATURE = "translate"
+# Between them they reach the parts of the graph whose kernels are made only on first use.
+_WARM_UP: list[dict[str, Any]] = [
+    {"text": "A dog runs. TWO MEN SIT DOWN.\nRead <1>this</1> at %s."},
+    {"text": "<p>The <b>dog</b> &amp; {0} cats.</p>", "glossary": "dog\tdog\n", "format": "html"},
+]
 
 
 class Row(NamedTuple):
@@ -56,6 +61,10 @@ class Model:
         source, target = pair if self.knows_its_languages else (None, None)
         return Row("", source or "", target or "")
 
+    def warm_up(self) -> list[Answer]:
+        asking = self.asking_for(self.repertoire.pairs[0])
+        return self.call([asking._replace(**row) for row in _WARM_UP])
+
 
 class Source(Protocol):
     """Where the versions of one model come from."""
@@ -80,8 +89,8 @@ def languages_in(version: Path, assumed: Languages) -> tuple[Repertoire, bool]:
         raise InputError(f"{version} is the export of a bare Transformer, not of a Translator.")
     if SIGNATURE not in manifest.get("signatures", ()):
         raise InputError(
-            f"{version} was exported before there was the signature `{SIGNATURE}`. Serve its run "
-            "folder, or export that again."
+            f"{version} lacks the signature `{SIGNATURE}`. Serve its run folder, or export that "
+            f"again with --signature {SIGNATURE}."
         )
     own = Repertoire.of(manifest.get("metadata") or {}, manifest.get("settings") or {})
     if own.pairs:

@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import re
 import shutil
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
@@ -14,10 +13,10 @@ from pathlib import Path
 import pooch
 from filelock import FileLock
 
-from keras_transformer import __version__
+from keras_transformer import __version__, pretrained
 from keras_transformer.common.errors import InputError
 from keras_transformer.export import export_saved_model
-from keras_transformer.pretrained import import_model
+from keras_transformer.server.models import SIGNATURE
 from keras_transformer.server.versions import is_version
 from keras_transformer.translator import Translator, storage
 
@@ -83,8 +82,5 @@ def _export_in_a_process(model: str, base: Path) -> None:
 
 
 def _export(model: str, base: Path) -> None:
-    if _is_run(Path(model)):
-        export_saved_model(Translator.load(model), base)
-        return
-    with tempfile.TemporaryDirectory(dir=base.parent.parent) as folder:
-        export_saved_model(import_model(model, Path(folder, "run")), base)
+    translator = Translator.load(model) if _is_run(Path(model)) else pretrained.load(model)
+    export_saved_model(translator, base, signatures=[SIGNATURE])

@@ -54,8 +54,10 @@ class RemoteSource:
 
     def refresh(self) -> None:
         self._versions.refresh()
-        if self._fault or monotonic() > self._last_answer + _QUIET_SECONDS:
-            with contextlib.suppress(Refusal):
+        with contextlib.suppress(Refusal):
+            if self._fault and self.model:  # It may have started anew.
+                self.model.warm_up()
+            elif monotonic() > self._last_answer + _QUIET_SECONDS:
                 self._predict({name: [b""] for name in Row._fields}, _PROBE_SECONDS)
 
     def _load(self, version: Path) -> Model:

@@ -103,6 +103,12 @@ def test_the_folder_names_the_model_and_may_name_the_version(behind, base):
     assert not source.is_ready
 
 
+def test_an_export_of_an_earlier_release_is_refused_with_the_remedy(behind, base):
+    (base / "3/assets.extra/manifest.json").write_text('{"format_version": 1, "signatures": {}}')
+    with pytest.raises(InputError, match="Serve its run folder"):
+        RemoteSource(base, behind.address).refresh()
+
+
 def test_an_export_without_languages_needs_them_given_and_is_not_told_them(start, behind, tmp_path):
     write_manifest(tmp_path / "translator/1", {})
     with pytest.raises(InputError, match="--source-lang and --target-lang"):
