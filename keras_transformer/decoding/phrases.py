@@ -26,7 +26,8 @@ class _State(NamedTuple):
 class Phrases:
     """The `constraints` of a beam search. A phrase starts with a token, and may end inside one.
 
-    A hypothesis that reaches the length limit ends as it is, if no other has met more.
+    A hypothesis whose likeliest token is the end may go on only with a phrase that it lacks. One
+    that reaches the length limit ends as it is, if no other has met more.
 
     Attributes:
         forms: Strings (sentences, phrases, forms). Any form meets its phrase. Blank ones pad.
@@ -97,8 +98,14 @@ class Phrases:
         _, offered = top(log_probs + _A_BYTE * under_way, _PHRASES_OF_EACH_BEAM)
         wanted, log_probs = (tf.gather(x, offered, batch_dims=2) for x in (wanted, log_probs))
 
+        # A beam that would end has said all else, and given the choice it would ramble on.
+        is_spent = tf.equal(offer.tokens[..., 0], self.end_id)
+        is_spent &= tf.reduce_any((wanted > 0) & (log_probs > IMPOSSIBLE), 2)
+        best = best._replace(totals=tf.where(pick(is_spent, best.parents), IMPOSSIBLE, best.totals))
+        own = tf.where(is_spent[..., None], IMPOSSIBLE, offer.log_probs[..., :_OF_EACH_BEAM])
+
         tokens = tf.concat([offer.tokens[..., :_OF_EACH_BEAM], wanted], 2)
-        log_probs = tf.concat([offer.log_probs[..., :_OF_EACH_BEAM], log_probs], 2)
+        log_probs = tf.concat([own, log_probs], 2)
         has_phrases = tf.reduce_any(self.forms != "", axis=(1, 2))[:, None, None]
         totals = offer.scores[..., None] + log_probs
         totals = tf.where(has_phrases & (totals > IMPOSSIBLE), totals, IMPOSSIBLE)

@@ -85,7 +85,10 @@ def score_of(ids, table):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_beam_that_holds_everything_finds_the_best_allowed_output(seed):
-    table = toy_model(seed)
+    table = toy_model(seed).numpy()
+    # Where the end is the likeliest token, the search tries only the phrases that are missing.
+    table[..., END] = np.minimum(table[..., END], table[..., WORDS].max(axis=2) - 0.1)
+    table = tf.nn.log_softmax(table)
     found, table = search(len(WORDS) ** LIMIT)(table), table.numpy()
     outputs = [ids for n in range(1, LIMIT + 1) for ids in itertools.product(WORDS, repeat=n)]
     for ids, score, demands in zip(found.ids[:, 0], found.scores[:, 0], DEMANDS, strict=True):
@@ -93,6 +96,15 @@ def test_a_beam_that_holds_everything_finds_the_best_allowed_output(seed):
         best = max(allowed, key=lambda output: score_of(output, table))
         assert tuple(np.trim_zeros(ids.numpy())) == best
         assert float(score) == pytest.approx(score_of(best, table), abs=1e-4)
+
+
+def test_a_hypothesis_that_would_end_goes_on_only_with_what_it_lacks():
+    logits = np.full((LIMIT + 1, SIZE, SIZE), -20, "float32")
+    logits[0, :, 5] = logits[1:, :, END] = 0  # The model would write "c", and end.
+    logits[1, 5, 5], logits[2, 5, 3] = -1, -1  # "a" comes far more easily after "cc" than "c".
+    logits[1, 5, 3], logits[:, 3, 4] = -9, 1
+    found = search(2)(tf.constant(logits))
+    assert found.ids[1, 0].numpy().tolist() == [5, 3, 4, 0]
 
 
 def test_a_first_id_meets_no_demand_and_adds_nothing_to_the_score():
