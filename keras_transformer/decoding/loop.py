@@ -9,6 +9,13 @@ import tensorflow as tf
 from keras_transformer.decoding import arguments
 from keras_transformer.decoding.bans import Bans
 from keras_transformer.decoding.candidates import Candidates, Constraints, Offer, pick, top
+from keras_transformer.decoding.carrying import (
+    loop_shape,
+    of_any_size,
+    only,
+    rows_of,
+    with_size_hidden,
+)
 from keras_transformer.decoding.prompts import aligned, reading_first
 from keras_transformer.decoding.restraints import Restraints
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress, TokenRules, vocabulary_size
@@ -178,10 +185,10 @@ def decode(
         going_on = penalised(scores[:, 0], length + 1, length_penalty) > to_beat
         own, shared = cache if isinstance(cache, SharedCache) else (cache, ())
         if beam_size == 1:  # Each row continues itself, so the cache moves only when one ends.
-            still_open, grown, own = _only(going_on, (sentences, grown, own))
+            still_open, grown, own = only(going_on, (sentences, grown, own))
         else:
-            still_open, grown, cache_rows = _only(going_on, (sentences, grown, cache_rows))
-            own = _rows(own, tf.reshape(cache_rows, [-1]))
+            still_open, grown, cache_rows = only(going_on, (sentences, grown, cache_rows))
+            own = rows_of(own, tf.reshape(cache_rows, [-1]))
         cache = SharedCache(own, shared) if isinstance(cache, SharedCache) else own
         return position + 1, still_open, grown, cache, all_ended
 
@@ -189,8 +196,8 @@ def decode(
         tf.constant(0 if first_ids is None else -1),  # At -1 the start token is only read.
         _Open(tf.range(size), max_lengths, arguments.padded_on_the_right(prefix), context),
         _Live(
-            _with_size_hidden(tf.fill((size, 1, 1), rules.start_id)),
-            _with_size_hidden(tf.zeros((size, 1))),
+            with_size_hidden(tf.fill((size, 1, 1), rules.start_id)),
+            with_size_hidden(tf.zeros((size, 1))),
             () if constraints is None else constraints.start(),
         ),
         cache,
@@ -198,9 +205,9 @@ def decode(
             tf.zeros((size, beam_size, 1 + width), tf.int32), tf.fill((size, beam_size), IMPOSSIBLE)
         ),
     )
-    shapes = list(tf.nest.map_structure(_loop_shape, start))
+    shapes = list(tf.nest.map_structure(loop_shape, start))
     for growing in (2, 4):
-        shapes[growing] = tf.nest.map_structure(_of_any_size, start[growing])
+        shapes[growing] = tf.nest.map_structure(of_any_size, start[growing])
     *_, finished = tf.while_loop(
         lambda _, sentences, *rest: tf.size(sentences.rows) > 0,
         advance,
@@ -227,36 +234,11 @@ def _without_context(step: Step) -> Step:
     return lambda ids, position, cache, _: step(ids, position, cache, None)
 
 
-def _loop_shape(tensor: tf.Tensor) -> tf.TensorShape:
-    """What stays known of a shape from step to step: rows come and go, and empty axes grow."""
-    return tf.TensorShape(
-        [size or None if axis else None for axis, size in enumerate(tensor.shape)]
-    )
-
-
-def _of_any_size(tensor: tf.Tensor) -> tf.TensorShape:
-    return tf.TensorShape([None] * tensor.shape.rank)
-
-
-def _with_size_hidden(tensor: tf.Tensor) -> tf.Tensor:
-    """Or TensorFlow's optimizer takes the `tf.size` of the first step for that of every step."""
-    return tf.compat.v1.placeholder_with_default(tensor, _of_any_size(tensor))
-
-
 def _with_the_best(old: Hypotheses, rows: tf.Tensor, new: Hypotheses, count: int) -> Hypotheses:
     """`old`, in which those rows hold the `count` best of their own and the `new`."""
-    ids, scores = (tf.concat(pair, axis=1) for pair in zip(_rows(old, rows), new, strict=True))
+    ids, scores = (tf.concat(pair, axis=1) for pair in zip(rows_of(old, rows), new, strict=True))
     scores, chosen = top(scores, count)
     return Hypotheses(
         tf.tensor_scatter_nd_update(old.ids, rows[:, None], pick(ids, chosen)),
         tf.tensor_scatter_nd_update(old.scores, rows[:, None], scores),
     )
-
-
-def _rows(nest: Any, rows: tf.Tensor) -> Any:
-    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), nest)
-
-
-def _only(wanted: tf.Tensor, nest: Any) -> Any:
-    """The wanted rows, with no copy when that is all of them."""
-    return tf.cond(tf.reduce_all(wanted), lambda: nest, lambda: _rows(nest, tf.where(wanted)[:, 0]))
