@@ -159,6 +159,13 @@ class Repertoire:
             )
         )
 
+    def for_reading(self) -> tuple[str, str]:
+        """Languages to ask for where nothing is written, and so no target need be chosen."""
+        if self._named(None, None) or not any("{source}" in g.source_prefix for g in self.groups):
+            return "", ""
+        target = next((t for _, t in self.pairs if self._named(None, t)), None)
+        return "", self.choose(None, target).target_lang or ""
+
     def between(self, source: str | None, target: str | None) -> Direction | None:
         """By the model's own codes. None is its own language, if it has one."""
         own_source, own_target = self._own_codes

@@ -143,7 +143,8 @@ class Translator:
 
     def source_ids(self, texts: Iterable[str]) -> np.ndarray:
         """int32 (texts, length), padded with 0: each text whole, as the encoder takes it."""
-        return self._backend.live().source_ids(as_strings(_listed("texts", texts)), self._named())
+        languages = self._named() if self._direction else self._backend.repertoire().for_reading()
+        return self._backend.live().source_ids(as_strings(_listed("texts", texts)), languages)
 
     def translate(
         self,

@@ -69,6 +69,13 @@ def test_a_side_that_is_left_out_is_the_models_own_or_the_only_one():
     assert Repertoire(Direction(None, "fr"), (MANY,)).choose("PT", None) == ("pt", "fr", "pt ", "")
 
 
+def test_reading_needs_no_target_but_a_source_that_the_model_must_be_told():
+    assert Repertoire(groups=T5).for_reading() == ("", "")
+    assert Repertoire(Direction("fr", None), (MANY,)).for_reading() == ("", "pt")
+    with pytest.raises(kt.InputError, match="Choose among"):
+        Repertoire(groups=(MANY,)).for_reading()
+
+
 def test_no_language_is_translated_into_itself():
     repertoire = Repertoire(groups=(MANY,))
     assert repertoire.pairs == list(itertools.permutations(["en", "fr", "pt"], 2))

@@ -32,7 +32,7 @@ def test_a_model_of_several_pairs_needs_none_of_its_own(folder, tmp_path):
     translator = import_model(folder, tmp_path / "run")
     assert translator.language_pairs == [("en", "de"), ("en", "fr")]
     with pytest.raises(kt.InputError, match='Choose among "en into de", "en into fr" with'):
-        translator.source_ids(["A dog."])
+        translator.translate(["A dog."])
 
 
 def test_a_task_of_the_users_own_may_read_whole_texts(folder, tmp_path, cli):

@@ -49,6 +49,7 @@ def test_chosen_languages_are_saved_as_its_own(echo, tmp_path):
 def test_source_ids_are_what_the_encoder_takes(echo, tokenizer):
     ids = echo.with_languages(target_lang="fr").source_ids(["pig", "the old cow"])
     expected = [[*tokenizer.encode(text), tokenizer.end_id] for text in ("a pig", "a the old cow")]
+    assert echo.source_ids(["pig"]).tolist() == [[*tokenizer.encode("pig"), tokenizer.end_id]]
     assert ids.dtype == np.int32
     assert [np.trim_zeros(row, "b").tolist() for row in ids] == expected
     assert ids.shape == (2, len(expected[1]))
