@@ -27,7 +27,7 @@ def main(name: str = "google-t5/t5-small", path: str = "classifier.keras") -> di
     keras.utils.set_random_seed(0)
     texts, labels = reviews(slice(6))
 
-    pretrained = kt.pretrained.load(name, source_prefix="")  # T5 would be told to translate.
+    pretrained = kt.pretrained.load(name)
     head = [keras.layers.GlobalAveragePooling1D(), keras.layers.Dense(1, "sigmoid")]
     classifier = keras.Sequential([pretrained.model.as_encoder(), *head])
     classifier.compile(keras.optimizers.Adam(5e-4), "binary_crossentropy", metrics=["accuracy"])

@@ -15,8 +15,7 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.files import write_versioned
 from keras_transformer.export.slimming import slim
 from keras_transformer.export.user_functions import resources_of
-from keras_transformer.model import Transformer, plain_copy
-from keras_transformer.model.copying import is_int8
+from keras_transformer.model import Transformer, is_int8, plain_copy
 from keras_transformer.translator import storage
 
 

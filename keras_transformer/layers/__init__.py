@@ -9,6 +9,7 @@ from keras_transformer.layers.encoder import Encoder, EncoderLayer
 from keras_transformer.layers.feed_forward import FeedForward
 from keras_transformer.layers.logits import Logits
 from keras_transformer.layers.masks import causal_mask
+from keras_transformer.layers.matrix import MatrixLayer
 from keras_transformer.layers.positions import PositionEncoding
 
 __all__ = [

@@ -1,7 +1,7 @@
 """A copy of a model as it is stored and exported."""
 
 from keras_transformer.common import adaptations
-from keras_transformer.layers.matrix import MatrixLayer
+from keras_transformer.layers import MatrixLayer
 from keras_transformer.model.transformer import Transformer
 
 
