@@ -57,9 +57,9 @@ class UnwritableTargets:
         unknown = self._rows_with_unknown(self._vocabulary.encode(as_strings([*characters])))
         logger.warning(
             f"{self._unwritable:,} of {self._seen:,} targets hold characters that the model's "
-            f"vocabulary lacks, such as {listing(characters[row] for row in unknown)}. It cannot "
-            "learn to write such signs. It tells such letters apart only by the words in the "
-            "translator's metadata['words'], which `train` takes from the targets."
+            f"vocabulary lacks, such as {listing(characters[row] for row in unknown)}. It learns "
+            "to write such letters within the words of these targets, which `train` keeps as "
+            "metadata['words']. It cannot learn to write other signs."
         )
 
     def _rows_with_unknown(self, ids: tf.RaggedTensor) -> np.ndarray:
