@@ -1,7 +1,7 @@
 """Measures our training and decoding beside KerasHub, PyTorch, transformers and CTranslate2.
 
 Each setting of each contender has a process of its own, and all have the same cores. One after
-another they start and run a round to warm up. Then they take turns at the same work, a round each.
+another they start and warm up. Then they take turns at the same work, a round each.
 A contender's figure is that of its fastest setting over all rounds: sentences a second on a test
 set, and otherwise target tokens a second, padding not counted. Our exports have their defaults.
 "First result" runs from the start of the process to the end of its first update or request.
@@ -31,11 +31,19 @@ def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
+    kept = arguments.results
+    figures = json.loads(kept.read_text()) if kept and kept.exists() else {}
+    rows = [row for row in rows if row.name not in figures]
     with tempfile.TemporaryDirectory(prefix="speed-") as root:
         progress("Preparing data and models")
         given = arguments.run, arguments.data_dir, arguments.wmt_dir
         jobs = prepare_jobs(rows, arguments.keep or Path(root), threads, *given)
-        figures = {j.row.name: report.summarise_row(j, measure(j, arguments.rounds)) for j in jobs}
+        if arguments.prepare:
+            return
+        for job in jobs:
+            figures[job.row.name] = report.summarise_row(job, measure(job))
+            if kept:
+                kept.write_text(json.dumps(figures, indent=2))
     summary = report.summarise_all(figures, threads)
     print(json.dumps(summary, indent=2) if arguments.json else report.as_text(summary))
 
@@ -49,11 +57,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--rows", nargs="+", metavar="ROW[:CONTENDER,…]", help="by default, all")
-    add("--rounds", type=int, default=5, help="timed rounds (default: 5)")
+    add("--rounds", type=int, help="timed rounds (default: the row's own)")
     add("--run", type=Path, help="a run folder trained on Multi30k, English to German")
     add("--data-dir", type=Path, help="Multi30k's train and test_2016_flickr, plain or gzipped")
     add("--wmt-dir", type=Path, help="newstest2013 and newstest2014 of en-de, plain or gzipped")
     add("--keep", type=Path, help="a folder that keeps the prepared models for another time")
+    add("--prepare", action="store_true", help="only fill the folder of --keep")
+    add("--results", type=Path, help="a file that keeps each finished row, which is not run again")
     add("--threads", type=int, help="how many cores to keep to (default: all)")
     add("--toy", action="store_true", help="toy sizes, only to check that everything runs")
     add("--json", action="store_true", help="print JSON in place of tables")
@@ -61,8 +71,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _choose_rows(arguments: argparse.Namespace) -> list[Row]:
-    if arguments.rounds < 1:
+    if arguments.rounds is not None and arguments.rounds < 1:
         raise ValueError("--rounds must be at least 1")
+    if arguments.prepare and not arguments.keep:
+        raise ValueError("--prepare needs --keep")
     known, chosen = {row.name: row for row in ROWS}, []
     for choice in arguments.rows or known:
         name, _, listed = choice.partition(":")
@@ -79,7 +91,8 @@ def _choose_rows(arguments: argparse.Namespace) -> list[Row]:
         if missing:
             progress(f"Leaving out {name}, which needs {flags}")
             continue
-        row = dataclasses.replace(row, contenders={n: row.contenders[n] for n in names})
+        contenders = {name: row.contenders[name] for name in names}
+        row = dataclasses.replace(row, contenders=contenders, rounds=arguments.rounds or row.rounds)
         chosen.append(at_toy_size(row) if arguments.toy else row)
     return chosen
 

@@ -26,9 +26,15 @@ def prepare(row: Row, root: Path, threads: int, run: Path, data: Path, wmt: Path
     keras.utils.set_random_seed(0)
     folder = root / (Path(row.model).name or row.kind)
     folder.mkdir(parents=True, exist_ok=True)
+    if row.model and not (run := folder / "run").exists():
+        import_model(row.model, run, target_lang="de")
+    if row.model and row.kind == "train":
+        translator = kt.Translator.load(run)
+        sources, targets = (_lines(wmt, f"newstest2013.en-de.{side}") for side in ("en", "de"))
+        sources = [translator.settings.source_prefix + line for line in sources]
+        _write_pairs(folder, translator.tokenizer, sources, targets)
+        return Job(row, folder, {"d_model": translator.model.architecture.d_model}, threads)
     if row.kind == "translate":
-        if row.model and not (run := folder / "run").exists():
-            import_model(row.model, run, target_lang="de")
         translator = kt.Translator.load(run, beam_size=BEAM_SIZE)
         _export(row, folder, translator)
         if "ours-shortlist" in row.contenders and not (out := folder / "ours-shortlist").exists():
@@ -60,6 +66,12 @@ def _write_corpus(row: Row, folder: Path, data: Path) -> None:
     tokenizer = kt.Tokenizer.train(sources + targets, row.vocab_size)
     if tokenizer.vocab_size != row.vocab_size:
         raise kt.InputError(f"The corpus in {data} is too small for {row.vocab_size} pieces.")
+    _write_pairs(folder, tokenizer, sources, targets)
+
+
+def _write_pairs(
+    folder: Path, tokenizer: kt.Tokenizer, sources: list[str], targets: list[str]
+) -> None:
     tokenizer.save(folder / "tokenizer")
     (folder / "pairs.json").write_text(json.dumps(list(zip(sources, targets, strict=True))))
     start, end = tokenizer.start_id, tokenizer.end_id

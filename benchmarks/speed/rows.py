@@ -30,11 +30,11 @@ class Row:
     """A piece of work.
 
     Attributes:
-        kind: "train" on Multi30k, "translate" a test set, or "decode" at a fixed length.
+        kind: "train", "translate" a test set, or "decode" at a fixed length.
         calls: The updates or requests in one round.
         batch: The tokens in an update, or the sentences in a request.
-        model: What translates newstest2014, by its name on the Hugging Face Hub. Without one,
-            the given run translates Multi30k's test set.
+        model: What translates newstest2014, or is fine-tuned on newstest2013, by its name on the
+            Hugging Face Hub. Without one, the text is Multi30k's, and the given run translates.
         lines: How many of the test set's first lines are translated.
         length: The tokens in each source and each output, where that is fixed.
     """
@@ -45,6 +45,7 @@ class Row:
     contenders: dict[str, list[Setting]]
     calls: int
     batch: int
+    rounds: int = 5
     model: str = ""
     lines: int = 0
     preset: str = ""
@@ -54,9 +55,14 @@ class Row:
     @property
     def needs(self) -> list[str]:
         """The arguments without which it cannot run."""
-        if self.kind == "translate":
-            return ["wmt_dir"] if self.model else ["data_dir", "run"]
-        return ["data_dir"] if self.kind == "train" else []
+        if self.model:
+            return ["wmt_dir"]
+        return {"translate": ["data_dir", "run"], "train": ["data_dir"], "decode": []}[self.kind]
+
+    @property
+    def warming_calls(self) -> int:
+        """Training may compile anew for each shape of batch."""
+        return self.calls if self.kind == "train" else 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,10 +79,10 @@ class Job:
     source_prefix: str = ""
 
     def requests(self) -> list[list[str]]:
-        """To be cycled. The last round's come first, to warm up, so timing starts at line 1."""
-        size, calls = self.row.batch, self.row.calls
+        """To be cycled. The last comes first, to warm up, so that timing starts at line 1."""
+        size = self.row.batch
         requests = [self.sources[i : i + size] for i in range(0, len(self.sources), size)]
-        return requests[-calls:] + requests[:-calls]
+        return requests[-1:] + requests[:-1]
 
     def subword_model(self, side: str) -> str:
         joint = self.folder / "tokenizer" / "joint.model"
@@ -95,8 +101,8 @@ def _with_and_without_xla(function: str) -> list[Setting]:
     return [Setting("XLA", function, {"xla": True}), *_tensorflow(function, xla=False)]
 
 
-def _our_export(precision: str, name: str = "defaults", **environment: str) -> list[Setting]:
-    return [Setting(name, "our_export.decode", {"precision": precision}, environment)]
+def _our_export(precision: str) -> list[Setting]:
+    return [Setting("defaults", "our_export.decode", {"precision": precision})]
 
 
 def _ctranslate2(compute_type: str, *, batched: bool = True) -> list[Setting]:
@@ -105,15 +111,16 @@ def _ctranslate2(compute_type: str, *, batched: bool = True) -> list[Setting]:
         "oneDNN": {"CT2_USE_MKL": "0"},
         "MKL": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"},
     }
+    ways = ("op", "sorted parts", "even split") if batched else ("op",)
     return [
         Setting(
-            f"{library}, split request" if split else library,
+            library if sharing == "op" else f"{library}, {sharing}",
             "ctranslate2_engine.decode",
-            {"compute_type": compute_type, "split": split},
+            {"compute_type": compute_type, "sharing": sharing},
             environment,
         )
         for library, environment in libraries.items()
-        for split in ((False, True) if batched else (False,))
+        for sharing in ways
     ]
 
 
@@ -124,24 +131,22 @@ _TRAINERS = {
 }
 _BATCHES = {
     "ours": _our_export("float32"),
-    "ours-tuned": _our_export(
-        "float32", "oneDNN, one thread an op", TF_ENABLE_ONEDNN_OPTS="1", TF_NUM_INTRAOP_THREADS="1"
-    ),
     "ctranslate2": _ctranslate2("float32"),
     "ours-int8": _our_export("int8"),
     "ctranslate2-int8": _ctranslate2("int8"),
 }
 _SINGLES = {
     "ours": _our_export("float32"),
-    "ours-tuned": _our_export("float32", "oneDNN", TF_ENABLE_ONEDNN_OPTS="1"),
     "ctranslate2": _ctranslate2("float32", batched=False),
+    "ours-int8": _our_export("int8"),
+    "ctranslate2-int8": _ctranslate2("int8", batched=False),
 }
 _SHORTLIST = {"ours-shortlist": _our_export("shortlist")}
 _TRANSFORMERS = [
     Setting(f"sorted parts of {size}", "transformers_generate.decode", {"size": size})
     for size in (8, 32)
 ]
-# Five rounds go once through a row's lines.
+# The rounds go once through a row's lines.
 _T5_SMALL: dict[str, Any] = {"kind": "translate", "model": "google-t5/t5-small", "lines": 300}
 _BASE: dict[str, Any] = {"kind": "decode", "preset": "base", "vocab_size": 32_000}
 
@@ -167,6 +172,19 @@ ROWS = [
         contenders=_TRAINERS,
     ),
     Row(
+        name="fine-tune-t5-small",
+        title="Fine-tuning t5-small on newstest2013",
+        kind="train",
+        model="google-t5/t5-small",
+        batch=1000,
+        calls=3,
+        rounds=3,
+        contenders={
+            "ours": _TRAINERS["ours"],
+            "transformers": [Setting("fused Adam", "transformers_training.train")],
+        },
+    ),
+    Row(
         name="translate-multi30k",
         title="The trained model on Multi30k's test set, 32 sentences a request, text to text",
         kind="translate",
@@ -180,7 +198,8 @@ ROWS = [
         title="t5-small on newstest2014, 32 sentences a request",
         **_T5_SMALL,
         batch=32,
-        calls=2,
+        calls=1,
+        rounds=10,
         contenders=_BATCHES | _SHORTLIST | {"transformers": _TRANSFORMERS},
     ),
     Row(
@@ -188,19 +207,9 @@ ROWS = [
         title="t5-small on newstest2014, one sentence a request",
         **_T5_SMALL,
         batch=1,
-        calls=60,
+        calls=15,
+        rounds=20,
         contenders=_SINGLES | _SHORTLIST,
-    ),
-    Row(
-        name="t5-small-avx2",
-        title="t5-small on newstest2014, 32 sentences a request, with oneDNN held to AVX2",
-        **_T5_SMALL,
-        batch=32,
-        calls=2,
-        contenders={
-            contender: _our_export(precision, ONEDNN_MAX_CPU_ISA="AVX2")
-            for contender, precision in [("ours", "float32"), ("ours-int8", "int8")]
-        },
     ),
     Row(
         name="t5-base-32",

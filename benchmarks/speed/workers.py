@@ -33,8 +33,9 @@ class Lap:
 class Clock:
     """A contender works without end and calls `tick`, which holds it between its turns."""
 
-    def __init__(self, pipe: Connection, calls: int, launched: float) -> None:
-        self._pipe, self._calls, self._launched = pipe, calls, launched
+    def __init__(self, pipe: Connection, row: Row, launched: float) -> None:
+        self._pipe, self._row, self._launched = pipe, row, launched
+        self._calls = row.warming_calls
         self._results: list[Result] = []
         self._first_result_seconds = 0.0
         self._imports_megabytes = peak_megabytes()
@@ -50,6 +51,7 @@ class Clock:
         memory = peak_megabytes(), self._imports_megabytes
         self._pipe.send(Lap(seconds, self._results, self._first_result_seconds, *memory))
         self._pipe.recv()
+        self._calls = self._row.calls
         self._results, self._start = [], time.perf_counter()
 
 
@@ -82,7 +84,7 @@ def prepare_jobs(rows: list[Row], *inputs: Any) -> list[Job]:
         return [pool.submit(_prepare, row, *inputs).result() for row in rows]
 
 
-def measure(job: Job, rounds: int) -> list[Worker]:
+def measure(job: Job) -> list[Worker]:
     """Starts and warms up one worker after another, then gives each a turn in every round."""
     with contextlib.ExitStack() as stack:
         workers = []
@@ -91,7 +93,7 @@ def measure(job: Job, rounds: int) -> list[Worker]:
                 progress(f"{job.row.name}: warming up {contender} ({setting.name})")
                 workers.append(Worker(contender, setting, stack.enter_context(_run(job, setting))))
                 workers[-1].receive()
-        running = workers
+        running, rounds = workers, job.row.rounds
         for number in range(rounds):
             progress(f"{job.row.name}: round {number + 1} of {rounds}")
             for worker in reversed(running) if number % 2 else running:
@@ -139,4 +141,4 @@ def _work(job: Job, setting: Setting, pipe: Any, launched: float) -> None:
     os.environ.update(setting.environment)
     module, function = setting.function.split(".")
     contender = getattr(importlib.import_module(f"{__package__}.contenders.{module}"), function)
-    contender(job, Clock(pipe, job.row.calls, launched), **setting.options)
+    contender(job, Clock(pipe, job.row, launched), **setting.options)

@@ -19,7 +19,10 @@ def train(job: Job, clock: Clock) -> None:
     tokenizer = kt.Tokenizer.load(job.folder / "tokenizer")
     dataset = make_dataset(pairs, tokenizer, tokens_per_batch=job.row.batch)
     with tf.distribute.MirroredStrategy().scope():
-        model = kt.Transformer(job.row.vocab_size, **job.shape)
+        if job.row.model:
+            model = kt.Translator.load(job.folder / "run").model
+        else:
+            model = kt.Transformer(job.row.vocab_size, **job.shape)
         compile_as_the_paper(model, job)
 
     counts: collections.deque[int] = collections.deque()
