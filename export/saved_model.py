@@ -119,7 +119,7 @@ def _export_translator(
             write_graph(folder, *graph.concrete(names))
             # A server holds kernels for each signature that it has run, and in int8 weights too.
             write_server_files(folder, warmup_for([usual] if chosen is None else names))
-        sample = checked_sample(graph, translator)  # Only now: in int8 it may fill a cache.
+        sample = checked_sample(graph, translator)
         del model, search, graph
         gc.collect()  # Their weights make room for those that the check loads.
         write_manifest(

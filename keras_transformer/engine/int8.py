@@ -1,17 +1,17 @@
 """Matrices of 8-bit integers."""
 
 import itertools
-import threading
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.engine import kernels, private_ops
-from keras_transformer.engine.matrices import Arithmetic, Matrices, Matrix, columns_of
+from keras_transformer.engine import private_ops
+from keras_transformer.engine.kernels import Kernels
+from keras_transformer.engine.matrices import Arithmetic, Matrices, Matrix, columns_of, held
 from keras_transformer.engine.private_ops import LARGEST
 
-_OWNERS = itertools.count()
+_NUMBERS = itertools.count()
 
 
 class SteadyArithmetic(Arithmetic):
@@ -35,34 +35,30 @@ class Int8Matrices(Matrices):
 
     def __init__(self) -> None:
         self.arithmetic = SteadyArithmetic() if private_ops.are_present() else Arithmetic()
-        self._choice = kernels.KernelChoice()
-        self._graph = threading.local()  # Two threads may each be tracing one.
+        self._kernels = Kernels()
 
     def unpack(self) -> None:
-        self._graph.kernel = self._choice.read()
+        self._kernels.read_choice()
 
     def matrix(self, kernel: np.ndarray, bias: np.ndarray | None) -> Matrix:
-        return _Int8Matrix(kernel, bias, self._graph)
+        return _Int8Matrix(kernel, bias, self._kernels)
 
 
 class _Int8Matrix(Matrix):
     """Each column has a scale of its own. They are rounded as by a layer's `quantize("int8")`."""
 
-    def __init__(self, kernel: np.ndarray, bias: np.ndarray | None, graph: threading.local) -> None:
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray | None, kernels: Kernels) -> None:
         super().__init__(bias)
         integers, divisors = keras.quantizers.abs_max_quantize(kernel, axis=0, to_numpy=True)
-        self._integers = self._variable(tf.bitcast(integers, tf.qint8))
-        self._scales = self._variable(LARGEST / np.asarray(divisors)[0])
-        self._floats = tf.Variable(tf.zeros((0, 0)), trainable=False, shape=(None, None))
-        self._graph, self._owner = graph, next(_OWNERS)
+        self._integers = tf.Variable(tf.bitcast(integers, tf.qint8), trainable=False)
+        self._scales = held(LARGEST / np.asarray(divisors)[0])
+        self._kernels, self._number = kernels, next(_NUMBERS)
 
     def _product(self, rows: tf.Tensor) -> tf.Tensor:
-        matrix = kernels.Operands(self._integers.value(), self._scales.value(), self._floats.handle)
-        product = kernels.multiply(self._graph.kernel, rows, matrix, self._owner)
-        product.set_shape([None, *self._scales.shape])
+        product = self._kernels.multiply(rows, self._integers.value(), self._scales(), self._number)
+        product.set_shape([None, self._integers.shape[1]])
         return product
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         integers = columns_of(tf.bitcast(self._integers, tf.int8), ids)
-        scales = tf.gather(self._scales.value(), ids[:, None]) / LARGEST
-        return tf.cast(integers, tf.float32) * scales
+        return tf.cast(integers, tf.float32) * (tf.gather(self._scales(), ids[:, None]) / LARGEST)

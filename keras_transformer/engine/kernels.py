@@ -6,9 +6,10 @@ slower than floats, but its convolution is fast. Where neither is, the weights b
 
 import enum
 import functools
+import threading
 import uuid
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -32,35 +33,43 @@ class Kernel(enum.IntEnum):
     MATRIX_PRODUCT = 2
 
 
-class Operands(NamedTuple):
-    """A matrix, whose values are `integers * scales / LARGEST`."""
-
-    integers: tf.Tensor  # qint8, (inputs, outputs).
-    scales: tf.Tensor
-    floats: tf.Tensor  # The handle of a variable, which is empty until `Kernel.FLOATS` fills it.
-
-
-def multiply(kernel: tf.Tensor, rows: tf.Tensor, matrix: Operands, owner: int) -> tf.Tensor:
-    """Each matrix must be another `owner`'s."""
-    return private_ops.call_one_of(_functions(), kernel, [rows, *matrix], owner)
-
-
-class KernelChoice(tf.saved_model.experimental.TrackableResource):
-    """The `Kernel` for this processor. A SavedModel holds the test, and runs it as it loads."""
+class Kernels:
+    """Multiplies the matrices of one network, by the `Kernel` for this processor."""
 
     def __init__(self) -> None:
+        self._kernel = _SetAtLoad(tf.int32, best_kernel)
+        self._floats = _SetAtLoad(tf.variant, lambda: tf.raw_ops.EmptyTensorMap())
+        self._graph = threading.local()  # Two threads may each be tracing one.
+
+    def read_choice(self) -> None:
+        """Is called in each graph, before its products and outside its loops."""
+        handle = self._kernel.resource_handle
+        self._graph.kernel = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.int32)
+
+    def multiply(
+        self, rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, number: int
+    ) -> tf.Tensor:
+        """`rows @ (integers * scales / LARGEST)`. No two matrices may have the same `number`."""
+        inputs = [rows, integers, scales, tf.constant(number), self._floats.resource_handle]
+        return private_ops.call_one_of(_functions(), self._graph.kernel, inputs, number)
+
+
+class _SetAtLoad(tf.saved_model.experimental.TrackableResource):
+    """A variable of which a SavedModel holds not the value, but the way to find it."""
+
+    def __init__(self, dtype: tf.DType, find: Callable[[], tf.Tensor]) -> None:
         super().__init__()
-        self._name = f"int8_kernel_{uuid.uuid4().hex}"
+        self._dtype, self._find, self._name = dtype, find, uuid.uuid4().hex
         self._initialize()
 
-    def read(self) -> tf.Tensor:
-        return tf.raw_ops.ReadVariableOp(resource=self.resource_handle, dtype=tf.int32)
-
     def _create_resource(self) -> tf.Tensor:
-        return tf.raw_ops.VarHandleOp(dtype=tf.int32, shape=[], shared_name=self._name)
+        return tf.raw_ops.VarHandleOp(dtype=self._dtype, shape=[], shared_name=self._name)
 
     def _initialize(self) -> Any:
-        return tf.raw_ops.AssignVariableOp(resource=self.resource_handle, value=best_kernel())
+        return tf.raw_ops.AssignVariableOp(resource=self.resource_handle, value=self._find())
+
+    def _destroy_resource(self) -> None:
+        tf.raw_ops.DestroyResourceOp(resource=self.resource_handle)
 
 
 @tf.function(autograph=False)
@@ -103,10 +112,11 @@ def _trial(product: Callable[..., tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
 def _functions() -> list[Any]:
     """In the order of `Kernel`."""
     inputs = [
-        tf.TensorSpec([None, None], tf.float32),
-        tf.TensorSpec([None, None], tf.qint8),
-        tf.TensorSpec([None], tf.float32),
-        tf.TensorSpec([], tf.resource),
+        tf.TensorSpec([None, None], tf.float32, "rows"),
+        tf.TensorSpec([None, None], tf.qint8, "integers"),
+        tf.TensorSpec([None], tf.float32, "scales"),
+        tf.TensorSpec([], tf.int32, "number"),
+        tf.TensorSpec([], tf.resource, "floats"),
     ]
     ways: list[Callable[..., tf.Tensor]] = [_as_floats]
     if private_ops.are_present():
@@ -116,15 +126,22 @@ def _functions() -> list[Any]:
 
 
 def _as_floats(
-    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, handle: tf.Tensor
+    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, number: tf.Tensor, floats: tf.Tensor
 ) -> tf.Tensor:
-    def filled() -> tf.Tensor:
-        floats = _unpacked(integers, scales)
-        tf.raw_ops.AssignVariableOp(resource=handle, value=floats)
-        return floats
+    """Unpacking takes longer than a product of few rows, so the map `floats` keeps the result."""
+    kept = tf.raw_ops.ReadVariableOp(resource=floats, dtype=tf.variant)
 
-    kept = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
-    return tf.matmul(rows, tf.cond(tf.size(kept) > 0, lambda: kept, filled))
+    def looked_up() -> tf.Tensor:
+        return tf.raw_ops.TensorMapLookup(input_handle=kept, key=number, value_dtype=tf.float32)
+
+    def added() -> tf.Tensor:
+        matrix = _unpacked(integers, scales)
+        more = tf.raw_ops.TensorMapInsert(input_handle=kept, key=number, value=matrix)
+        tf.raw_ops.AssignVariableOp(resource=floats, value=more)
+        return matrix
+
+    is_kept = tf.raw_ops.TensorMapHasKey(input_handle=kept, key=number)
+    return tf.matmul(rows, tf.cond(is_kept, looked_up, added))
 
 
 def _unpacked(integers: tf.Tensor, scales: tf.Tensor) -> tf.Tensor:
@@ -132,17 +149,18 @@ def _unpacked(integers: tf.Tensor, scales: tf.Tensor) -> tf.Tensor:
 
 
 def _by_convolution(
-    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, _: tf.Tensor | None = None
+    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, *_: tf.Tensor
 ) -> tf.Tensor:
     count, width = tf.unstack(tf.shape(rows))
-    rounded, largest = _rounded(tf.pad(rows, [[0, -count % _TILE], [0, 0]]))
-    sums = private_ops.convolution(tf.reshape(rounded, (-1, 1, _TILE, width)), integers[None, None])
+    rounded, largest = _rounded(tf.pad(rows, count * tf.constant([[0, -1], [0, 0]]) % _TILE))
+    tiles = tf.reshape(rounded, (-1, 1, _TILE, width))
+    sums = private_ops.convolution(tiles, tf.reshape(integers, (1, 1, width, -1)))
     sums = tf.cast(tf.reshape(sums, (tf.size(largest), -1)), tf.float32)
-    return (sums * (largest * LARGEST**-2) * scales)[:count]
+    return tf.slice(sums * (largest * LARGEST**-2) * scales, [0, 0], [count, -1])
 
 
 def _by_matrix_product(
-    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, _: tf.Tensor | None = None
+    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, *_: tf.Tensor
 ) -> tf.Tensor:
     rounded, largest = _rounded(rows)
     return private_ops.matrix_product(rounded, integers, scales) * largest

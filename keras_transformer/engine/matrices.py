@@ -1,9 +1,12 @@
 """A weight matrix, held for the products of decoding."""
 
 import abc
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
+
+_LARGEST_CONSTANT = 4096  # In numbers. Large constants make a graph very slow to prepare.
 
 
 class Arithmetic:
@@ -23,11 +26,11 @@ class Matrix(abc.ABC):
     """A kernel (inputs, outputs), and a bias or None."""
 
     def __init__(self, bias: np.ndarray | None) -> None:
-        self._bias = None if bias is None else self._variable(bias)
+        self._bias = None if bias is None else held(bias)
 
     def multiply(self, rows: tf.Tensor) -> tf.Tensor:
         product = self._product(rows)
-        return product if self._bias is None else tf.nn.bias_add(product, self._bias)
+        return product if self._bias is None else tf.nn.bias_add(product, self._bias())
 
     @abc.abstractmethod
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
@@ -35,10 +38,6 @@ class Matrix(abc.ABC):
 
     @abc.abstractmethod
     def _product(self, rows: tf.Tensor) -> tf.Tensor: ...
-
-    @staticmethod
-    def _variable(value: np.ndarray | tf.Tensor) -> tf.Variable:
-        return tf.Variable(value, trainable=False)
 
 
 class Matrices:
@@ -59,7 +58,7 @@ class _FloatMatrix(Matrix):
         super().__init__(bias)
         # Rows that lie a power of two apart fight over the same few lines of the processor's cache.
         self._spare = 0 if kernel.shape[1] % 256 else 16
-        self._kernel = self._variable(np.pad(kernel, [(0, 0), (0, self._spare)]))
+        self._kernel = tf.Variable(np.pad(kernel, [(0, 0), (0, self._spare)]), trainable=False)
 
     def _product(self, rows: tf.Tensor) -> tf.Tensor:
         product = tf.matmul(rows, self._kernel)
@@ -67,6 +66,13 @@ class _FloatMatrix(Matrix):
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         return columns_of(self._kernel, ids)
+
+
+def held(weight: np.ndarray) -> Callable[[], tf.Tensor]:
+    """Its reader. A variable is an argument of every loop around it, so small ones are not."""
+    if weight.size <= _LARGEST_CONSTANT:
+        return lambda: tf.constant(weight)
+    return tf.Variable(weight, trainable=False).value
 
 
 def columns_of(matrix: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.architecture import Architecture
-from keras_transformer.engine.matrices import Arithmetic, Matrices, Matrix
+from keras_transformer.engine.matrices import Arithmetic, Matrices, Matrix, held
 
 _BLOCK = 64  # The search reads logits in blocks.
 
@@ -117,7 +117,7 @@ class PreparedWeights(Weights):
         self._kind.unpack()
 
     def reader(self, name: str) -> Callable[[], tf.Tensor]:
-        return tf.Variable(self._array(name), trainable=False).value
+        return held(np.array(self._array(name)))
 
     def products(self, names: Sequence[str], norm: str | None = None, scale: float = 1) -> Products:
         kernels = [self._array(f"{name}/kernel") for name in names]
