@@ -67,7 +67,7 @@ def export(
         int | None, _setting("How many source tokens are worked on at once.")
     ] = None,
     parallel_batches: Annotated[
-        int | None, _setting("Into how many batches, run at once, those are split.")
+        int | None, _setting("How many batches run at once: set it to the server's cores.")
     ] = None,
     stopping: Annotated[
         Literal["early", "exact"] | None, _setting("When the search of a sentence ends.")

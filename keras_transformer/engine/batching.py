@@ -1,6 +1,7 @@
 """Works through ragged ids in batches of bounded size, inside the graph."""
 
 import math
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -9,13 +10,18 @@ import tensorflow as tf
 _WIDE_BEAM = 8  # Past this, batches shrink as the beam grows, so that memory stays bounded.
 _ROW_OVERHEAD = 8  # In tokens: even the shortest row has logits and a cache.
 _STEP_OVERHEAD = 10  # In rows: a step reads all the weights, however few rows it has.
+_FEWEST_TOKENS = 256  # More cores do not push the bound of each one's batch below this.
+_MOST_WORKERS = 1024
 
 
 class Batching(NamedTuple):
-    """Up to `parallel` batches run at once, and share about `tokens` source tokens."""
+    """Up to `parallel` batches run at once, and share about `tokens` source tokens.
+
+    `parallel` may be a variable, so that whoever loads the graph can set it.
+    """
 
     tokens: int = 2048
-    parallel: int = 2
+    parallel: int | tf.Variable = 2
 
     def for_beam(self, beam_size: int) -> Self:
         return self._replace(tokens=self.tokens // math.ceil(beam_size / _WIDE_BEAM))
@@ -27,37 +33,76 @@ class Batching(NamedTuple):
         """
         order = tf.argsort(lengths, direction="DESCENDING", stable=True)
         order = order[: tf.math.count_nonzero(lengths, dtype=tf.int32)]
-        costs = tf.gather(lengths, order) + _ROW_OVERHEAD
-        costs_before = tf.cumsum(costs, exclusive=True)
+        workers = tf.convert_to_tensor(self.parallel)
+        batch_of = self._batch_numbers(tf.gather(lengths, order) + _ROW_OVERHEAD, workers)
+        batches = tf.maximum(tf.reduce_max(batch_of), -1) + 1
 
-        def next_batch(number: tf.Tensor, start: tf.Tensor, results: Any) -> tuple[Any, ...]:
-            # Batches that run at once should end at once, so that of the longest rows gets fewer.
-            sharing = tf.maximum(self.parallel - number, 1)
-            done, rest = costs_before[start], tf.reduce_sum(costs[start:])
-            middle = tf.minimum(
-                tf.searchsorted(costs_before, [done + rest // 2])[0], tf.size(costs) - 1
+        def next_batch(number: tf.Tensor, results: Any) -> tuple[tf.Tensor, Any]:
+            rows = _where(tf.equal(batch_of, number), order)
+            return number + workers, _with_rows(results, rows, function(rows))
+
+        def next_worker(worker: tf.Tensor, results: Any) -> tuple[tf.Tensor, Any]:
+            """It starts from the defaults, so that it need not wait for the one before."""
+            _, own = tf.while_loop(
+                lambda number, _: number < batches,
+                next_batch,
+                (worker, defaults),
+                parallel_iterations=1,
             )
-            head_start = (sharing - 1) * _STEP_OVERHEAD * (costs[start] - costs[middle])
-            end_of_share = tf.searchsorted(costs_before, [done + (rest - head_start) // sharing])[0]
-            most_rows = self.tokens // self.parallel // costs[start]
-            stop = tf.maximum(tf.minimum(end_of_share, start + most_rows), start + 1)
-            rows = order[start:stop]
-            results = tf.nest.map_structure(
-                lambda old, new: tf.tensor_scatter_nd_update(old, rows[:, None], new),
-                results,
-                function(rows),
-            )
-            return number + 1, stop, results
+            rows = _where(tf.equal(batch_of % workers, worker), order)
+            found = tf.nest.map_structure(lambda column: tf.gather(column, rows), own)
+            return worker + 1, _with_rows(results, rows, found)
 
         def all_batches() -> Any:
             return tf.while_loop(
-                lambda _, start, results: start < tf.size(order),
-                next_batch,
-                (tf.constant(0), tf.constant(0), defaults),
-                parallel_iterations=self.parallel,
-            )[2]
+                lambda worker, _: worker < tf.minimum(workers, batches),
+                next_worker,
+                (tf.constant(0), defaults),
+                parallel_iterations=_MOST_WORKERS,
+            )[1]
 
-        return all_batches() if self.parallel == 1 else _without_program_order(all_batches)
+        is_alone = isinstance(self.parallel, int) and self.parallel == 1
+        return all_batches() if is_alone else _without_program_order(all_batches)
+
+    def _batch_numbers(self, costs: tf.Tensor, workers: tf.Tensor) -> tf.Tensor:
+        """For each row, given in falling order of cost."""
+        costs_before, places = tf.cumsum(costs, exclusive=True), tf.range(tf.size(costs))
+        tokens = tf.maximum(self.tokens // workers, min(self.tokens // 2, _FEWEST_TOKENS))
+
+        def next_batch(number: tf.Tensor, start: tf.Tensor, numbers: tf.Tensor) -> tuple[Any, ...]:
+            # Batches that run at once should end at once, so that of the longest rows gets fewer.
+            sharing = workers - number % workers
+            done, rest = costs_before[start], tf.reduce_sum(costs[start:])
+            middle = tf.minimum(tf.searchsorted(costs_before, [done + rest // 2])[0], places[-1])
+            head_start = (sharing - 1) * _STEP_OVERHEAD * (costs[start] - costs[middle])
+            end_of_share = tf.searchsorted(costs_before, [done + (rest - head_start) // sharing])[0]
+            stop = tf.maximum(tf.minimum(end_of_share, start + tokens // costs[start]), start + 1)
+            return number + 1, stop, tf.where(places >= start, number, numbers)
+
+        return tf.while_loop(
+            lambda _, start, numbers: start < tf.size(costs),
+            next_batch,
+            (tf.constant(0), tf.constant(0), tf.zeros_like(costs)),
+        )[2]
+
+
+def one_for_each_core() -> int:
+    """How many batches this process should run at once. A GPU is better off with large ones."""
+    if tf.config.get_visible_devices("GPU"):
+        return Batching().parallel
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    threads = tf.config.threading.get_inter_op_parallelism_threads()  # 0 means one for each core.
+    return min(cores or 1, threads if threads > 0 else _MOST_WORKERS)
+
+
+def _where(wanted: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    return tf.gather(values, tf.where(wanted)[:, 0])
+
+
+def _with_rows(nest: Any, rows: tf.Tensor, new: Any) -> Any:
+    return tf.nest.map_structure(
+        lambda old, values: tf.tensor_scatter_nd_update(old, rows[:, None], values), nest, new
+    )
 
 
 def _without_program_order(function: Callable[[], Any]) -> Any:

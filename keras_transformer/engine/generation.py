@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from keras_transformer.architecture import Architecture
 from keras_transformer.decoding import Hypotheses, Restraints, TokenRules, arguments, beam_search
-from keras_transformer.engine.batching import Batching
+from keras_transformer.engine.batching import Batching, one_for_each_core
 from keras_transformer.engine.choosing import Model, network_of
 from keras_transformer.engine.starting import quick_start
 from keras_transformer.engine.tracing import traced_once
@@ -26,11 +26,12 @@ class Generator:
         n_best: int = 1,
         no_repeat_ngram_size: int = 0,
         repetition_penalty: float = 1.0,
-        batching: Batching = Batching(),  # noqa: B008 (it is immutable)
+        batching: Batching | None = None,
         is_fixed: bool = False,
         quantize: Literal["int8"] | None = None,
     ) -> None:
-        self._architecture, self._rules, self._batching = model.architecture, rules, batching
+        self._architecture, self._rules = model.architecture, rules
+        self._batching = batching or Batching(parallel=one_for_each_core())
         _check_rules(rules, self._architecture)
         self._beam_size = arguments.as_integer("beam_size", beam_size, least=1)
         self._n_best = arguments.as_integer("n_best", n_best, least=1)

@@ -4,6 +4,7 @@ import platform
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.util import _pywrap_util_port
 
 OPS = _MATRIX_PRODUCT, _CONVOLUTION, _BATCH_PRODUCT, _SOFTMAX = (
     "_QuantizedMatMul",
@@ -26,6 +27,18 @@ def are_present() -> bool:
     except (tf.errors.NotFoundError, ValueError):
         return False
     return platform.machine() in ("x86_64", "AMD64")
+
+
+def is_on_by_itself() -> bool:
+    """Whether TensorFlow turns plain ops into oneDNN's, which it decides once for a process."""
+    return bool(_pywrap_util_port.IsMklEnabled())
+
+
+def rename_product(node: tf.compat.v1.NodeDef) -> None:
+    """Makes a product of floats oneDNN's, as TensorFlow would. Other nodes stay as they are."""
+    if node.op in ("MatMul", "BatchMatMulV2") and node.attr["T"].type == _OF_FLOATS["T"]["type"]:
+        node.op = f"_Mkl{node.op}"
+        node.attr["_kernel"].s = _OF_FLOATS["_kernel"]["s"]
 
 
 def batch_product(x: tf.Tensor, y: tf.Tensor, transposed: bool) -> tf.Tensor:

@@ -12,7 +12,7 @@ import tensorflow as tf
 from keras_transformer.common.directions import Repertoire
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import notify, reason_of
-from keras_transformer.engine import Traces, private_ops
+from keras_transformer.engine import Traces, load_for_this_machine, private_ops
 from keras_transformer.model import Transformer
 from keras_transformer.text.cleaning import as_strings
 from keras_transformer.text.tokenizer import Tokenizer
@@ -111,7 +111,7 @@ class ExportedBackend(Backend):
                 "machine. Use the run folder, or export it again here."
             )
         try:
-            self._saved_model = tf.saved_model.load(str(folder))
+            self._saved_model = load_for_this_machine(folder)
         except Exception as error:  # Protobuf and the checkpoint reader each have their own.
             raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
 

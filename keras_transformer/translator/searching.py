@@ -8,7 +8,15 @@ import tensorflow as tf
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.decoding import Bans, Hypotheses, beam_search, score_labels
-from keras_transformer.engine import Batching, Shortlist, network_of, padded, row_lengths
+from keras_transformer.engine import (
+    Batching,
+    Shortlist,
+    cores_to_come,
+    network_of,
+    one_for_each_core,
+    padded,
+    row_lengths,
+)
 from keras_transformer.model import Transformer
 from keras_transformer.protection import Demands
 from keras_transformer.text.shortlists import as_target_ids
@@ -42,7 +50,7 @@ class Search:
         self.network = network_of(
             model, is_fixed=is_fixed, quantize=settings.quantize, shortlist=self._shortlist()
         )
-        self.batching = Batching(settings.tokens_per_batch, settings.parallel_batches)
+        self.batching = Batching(settings.tokens_per_batch, _parallel_batches(settings, is_fixed))
         positions = architecture.most_positions
         self.max_source_tokens = min(settings.max_tokens, positions - self.cues.around_source)
         if self.max_source_tokens < 2:
@@ -204,3 +212,7 @@ class Search:
         weights = tf.gather(functools.reduce(tf.add, given + coming), places, axis=2, batch_dims=1)
         weights = tf.where((words[:, None] != 0) & (targets[:, first:, None] != 0), weights, 0.0)
         return tf.math.divide_no_nan(weights, tf.reduce_sum(weights, 2, keepdims=True))
+
+
+def _parallel_batches(settings: TranslationSettings, is_fixed: bool) -> int | tf.Variable:
+    return settings.parallel_batches or (cores_to_come() if is_fixed else one_for_each_core())

@@ -45,7 +45,8 @@ class TranslationSettings(Settings):
         max_tokens: The most tokens in a source segment. A longer one is cut at a word boundary.
         max_characters: A longer row is refused as `too_long`.
         tokens_per_batch: About how many source tokens are worked on at once; it bounds memory.
-        parallel_batches: How many batches share those tokens, and run at once on a CPU's cores.
+        parallel_batches: How many batches share those tokens, and run at once. By default there is
+            one for each core, and two on TensorFlow Serving.
         abbreviations: Words whose full stop ends no sentence, as written or capitalised.
         stopping: "exact" searches until no live hypothesis could win. "early" stops once none
             would win if it ended now, which takes fewer steps.
@@ -79,7 +80,7 @@ class TranslationSettings(Settings):
     max_tokens: int = Field(default=256, ge=4, le=_MOST)
     max_characters: int = Field(default=10_000, ge=1, le=_MOST)
     tokens_per_batch: int = Field(default=2048, ge=1, le=_MOST)
-    parallel_batches: int = Field(default=2, ge=1, le=1024)
+    parallel_batches: int | None = Field(default=None, ge=1, le=1024)
     abbreviations: tuple[Annotated[str, Field(pattern=r"^\S*\w\S*$")], ...] = tuple(
         _ABBREVIATIONS.split()
     )

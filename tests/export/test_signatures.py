@@ -183,20 +183,37 @@ def test_work_is_done_in_sorted_batches_of_bounded_size():
     assert all(len(batch) * batch.max() <= 200 for batch in batches[1:])
 
 
+def batch_sizes(batching, lengths):
+    def size(rows):
+        return tf.fill(tf.shape(rows), tf.size(rows))
+
+    return batching.map(size, tf.constant(lengths), tf.fill([len(lengths)], 0)).numpy().tolist()
+
+
 def test_parallel_batches_are_even_and_share_the_bound():
-    def sizes(tokens_per_batch):
-        def size(rows):
-            return tf.fill(tf.shape(rows), tf.size(rows))
+    assert batch_sizes(Batching(1000, 2), [2, 22, 2, 2]) == [3, 1, 3, 3]
+    assert batch_sizes(Batching(40, 2), [2, 22, 2, 2]) == [2, 1, 2, 1]
 
-        lengths = tf.constant([2, 22, 2, 2])
-        return Batching(tokens_per_batch, 2).map(size, lengths, 0 * lengths).numpy().tolist()
 
-    assert sizes(1000) == [3, 1, 3, 3]
-    assert sizes(40) == [2, 1, 2, 1]
+@pytest.mark.parametrize(
+    ("cores", "rows", "sizes"),
+    [(1, 32, {32}), (4, 32, {8}), (64, 32, {1}), (4, 96, {16, 8}), (64, 1024, {8})],
+)
+def test_a_request_is_shared_among_any_number_of_cores(cores, rows, sizes):
+    assert set(batch_sizes(Batching(2048, tf.Variable(cores)), [24] * rows)) == sizes
+
+
+@pytest.mark.slow
+def test_a_loaded_export_runs_a_batch_for_each_core(exported, monkeypatch):
+    monkeypatch.setattr("keras_transformer.engine.loading.one_for_each_core", lambda: 5)
+    translator = kt.Translator.load(exported)
+    resources = translator._backend._saved_model.resources
+    assert [int(r) for r in resources if getattr(r, "dtype", None) == tf.int32] == [5]
 
 
 @pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="TensorFlow has a thread for each core")
-def test_parallel_batches_run_at_once():
+@pytest.mark.parametrize("in_a_session", [False, True])
+def test_parallel_batches_run_at_once(in_a_session):
     """This rests on a private attribute of `tf.function`."""
     both_have_begun = threading.Barrier(2, timeout=30)
 
@@ -207,7 +224,12 @@ def test_parallel_batches_run_at_once():
     def run(lengths):
         return Batching(100, 2).map(meet, lengths, tf.zeros_like(lengths, tf.int64))
 
-    assert sorted(run(tf.constant([5, 5])).numpy()) == [0, 1]
+    if in_a_session:
+        with tf.compat.v1.Session(graph=tf.Graph()) as session:
+            places = session.run(run(tf.constant([5, 5])))
+    else:
+        places = run(tf.constant([5, 5])).numpy()
+    assert sorted(places) == [0, 1]
 
 
 class Watched(Search):
