@@ -30,5 +30,5 @@ def test_a_large_model_multiplies_in_onednn(large_from, is_on, ops, tmp_path, mo
     loaded = loading.load_for_this_machine(tmp_path)
 
     np.testing.assert_allclose(loaded.run(x), saved.run(x), atol=1e-5)
-    graph = loaded.run.get_concrete_function().graph
-    assert {op.type for op in graph.get_operations() if "MatMul" in op.type} == ops
+    library = loaded.run.get_concrete_function().graph.as_graph_def().library
+    assert {n.op for f in library.function for n in f.node_def if "MatMul" in n.op} == ops
