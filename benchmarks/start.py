@@ -24,7 +24,7 @@ from typing import Any
 Figures = dict[str, float]
 
 EXPORTS = ("float32", "int8", "demo")
-REQUEST, ROUNDS = 32, 3  # Sentences, and how often they are sent for the pace.
+REQUEST, ROUNDS = 32, 3  # Sentences; and repeats, of the pace and of the start in Python.
 MEGABYTES_IN_A_MIB = 2**20 / 1e6
 
 _SHORT = "A dog runs."
@@ -81,7 +81,9 @@ def in_python(base: Path, sentences: list[str]) -> Figures:
 def figures_of(base: Path, sentences: list[str]) -> Figures:
     kept = base.with_suffix(".json")
     if not kept.exists() or kept.stat().st_mtime < _newest(base).stat().st_mtime:
-        figures = _apart(on_the_server, base, sentences) | _apart(in_python, base, sentences)
+        figures = _apart(on_the_server, base, sentences)
+        rounds = [_apart(in_python, base, sentences) for _ in range(ROUNDS)]
+        figures |= {key: statistics.median(found[key] for found in rounds) for key in rounds[0]}
         kept.write_text(json.dumps(figures), encoding="utf-8")
     return json.loads(kept.read_bytes())
 
