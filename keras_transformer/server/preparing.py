@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import logging.handlers
 import multiprocessing
 import os
 import re
@@ -72,7 +73,8 @@ def _export_in_a_process(model: str, base: Path) -> None:
     """Exporting takes several times the memory of serving, and would never give it back."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         try:
-            process.submit(_export, model, base).result()
+            for warning in process.submit(_export, model, base).result():
+                logger.warning(warning)
         except BrokenProcessPool:
             raise InputError(f"The export of {model} was killed, perhaps for memory.") from None
         except KeyboardInterrupt:
@@ -81,6 +83,11 @@ def _export_in_a_process(model: str, base: Path) -> None:
             raise
 
 
-def _export(model: str, base: Path) -> None:
+def _export(model: str, base: Path) -> list[str]:
+    """Returns its warnings, such as that of a licence, since this process has no log."""
+    warnings = logging.handlers.BufferingHandler(capacity=1000)
+    warnings.setLevel(logging.WARNING)
+    logging.getLogger("keras_transformer").addHandler(warnings)
     translator = Translator.load(model) if _is_run(Path(model)) else pretrained.load(model)
     export_saved_model(translator, base, signatures=[SIGNATURE])
+    return [record.getMessage() for record in warnings.buffer]

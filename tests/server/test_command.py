@@ -1,5 +1,6 @@
 """The `serve` command, and the front door on a real export."""
 
+import logging
 import os
 import re
 import shutil
@@ -67,6 +68,14 @@ def test_a_run_is_exported_once_and_again_when_it_changes(monkeypatch):
     Path("run/model.keras").write_text("trained")
     assert export_of("run").exists()
     assert (made, first.exists()) == (["run", "owner/name", "run"], False)
+
+
+def test_the_exporting_process_hands_back_its_warnings(monkeypatch):
+    ours = logging.getLogger("keras_transformer")
+    monkeypatch.setattr(ours, "handlers", [])
+    monkeypatch.setattr(preparing.pretrained, "load", lambda name: ours.warning("Not for sale."))
+    monkeypatch.setattr(preparing, "export_saved_model", lambda *_, signatures: None)
+    assert preparing._export("owner/name", Path("base")) == ["Not for sale."]
 
 
 @pytest.mark.slow
