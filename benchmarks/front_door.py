@@ -218,7 +218,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         with serving(arguments.export, Path(folder)) as served:
-            tuning.tune_for_decoding(arguments.export)
+            tuning.tune_for_decoding(arguments.export, texts=[arguments.sentences])
             import keras_transformer as kt
 
             translator = kt.Translator.load(arguments.export).with_languages("en", "de")

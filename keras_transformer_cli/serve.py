@@ -74,8 +74,9 @@ def serve(
     ] = None,
 ) -> None:
     """Answer DeepL's and LibreTranslate's clients over HTTP, and show a page for people."""
-    tuning.prefer_onednn()
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = workers or cores or 1
+    _tune_tensorflow(workers)
     from keras_transformer import InputError, server
 
     if api_keys and is_open:
@@ -84,7 +85,7 @@ def serve(
     with server.bound_socket(host, port, may_be_public=bool(api_keys or is_open)) as bound:
         options = server.Options(
             data=data or platformdirs.user_data_path("keras-transformer"),
-            workers=workers or os.cpu_count() or 1,
+            workers=workers,
             keys=keys,
             queue=queue,
             host_names=[host, socket.gethostname(), *(allow_host or [])],
@@ -93,6 +94,13 @@ def serve(
         with sigterm_as_interrupt():
             sources = _sources(models, tf_serving, (source_lang, target_lang))
         server.Server(sources, options, bound).run()
+
+
+def _tune_tensorflow(workers: int) -> None:
+    """A search keeps its thread to its end, so a short call needs one beside the long ones'."""
+    tuning.prefer_onednn()
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(2 * workers + 2))
 
 
 def _sources(models: list[str], tf_serving: str | None, assumed: "Languages") -> list["Source"]:

@@ -19,12 +19,12 @@ def cores_to_come() -> tf.Variable:
     return tf.Variable(Batching().parallel, trainable=False, name=_CORES)
 
 
-def load_for_this_machine(folder: Path) -> Any:
+def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
     """`tf.saved_model.load`, with a batch for each core, and the faster of two sets of kernels."""
     loaded = _with_onednn(folder) if _gains_by_onednn(folder) else tf.saved_model.load(str(folder))
     for resource in getattr(loaded, "resources", ()):
         if isinstance(resource, tf.Variable) and resource.name.startswith(_CORES):
-            resource.assign(one_for_each_core())
+            resource.assign(cores or one_for_each_core())
     return loaded
 
 

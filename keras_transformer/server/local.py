@@ -22,7 +22,8 @@ def _load(version: Path, assumed: Languages) -> Model:
     repertoire, are_its_own = languages_in(version, assumed)
     manifest = storage.read_description(version)
     settings = TranslationSettings.stored(manifest.get("settings"), file=version / storage.MANIFEST)
-    signature = ExportedBackend(version, settings, manifest).function(SIGNATURE)
+    # The batcher shares the cores out, and keeps long work from taking them all.
+    signature = ExportedBackend(version, settings, manifest, cores=1).function(SIGNATURE)
 
     def run(inputs: Columns) -> Columns:
         with quick_start():

@@ -102,7 +102,11 @@ class LiveBackend(Backend):
 
 
 class ExportedBackend(Backend):
-    def __init__(self, folder: Path, settings: TranslationSettings, manifest: Any) -> None:
+    """`cores` is how many of them one call may keep busy. By default that is all."""
+
+    def __init__(
+        self, folder: Path, settings: TranslationSettings, manifest: Any, cores: int | None = None
+    ) -> None:
         super().__init__(settings)
         self._folder = folder
         if manifest.get("integer_products") and not private_ops.are_present():
@@ -111,7 +115,7 @@ class ExportedBackend(Backend):
                 "machine. Use the run folder, or export it again here."
             )
         try:
-            self._saved_model = load_for_this_machine(folder)
+            self._saved_model = load_for_this_machine(folder, cores)
         except Exception as error:  # Protobuf and the checkpoint reader each have their own.
             raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
 

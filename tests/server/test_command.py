@@ -17,7 +17,6 @@ from tests.server.fakes import PATIENCE, Running, until
 
 @pytest.fixture(autouse=True)
 def _in_folders_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "environ", os.environ.copy())  # The command tunes TensorFlow there.
     monkeypatch.setenv("KERAS_TRANSFORMER_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
 
