@@ -11,4 +11,6 @@ COPY . /models/translator
 # docs/serving.md gives the reason for each flag, and for leaving batching off.
 CMD ["--rest_api_timeout_in_ms=600000", \
      "--rest_api_num_threads=33", \
-     "--grpc_max_threads=33"]
+     "--grpc_max_threads=33", \
+     "--tensorflow_intra_op_parallelism=1", \
+     "--tensorflow_inter_op_parallelism=16"]

@@ -14,6 +14,8 @@ services:
       - --rest_api_timeout_in_ms=600000
       - --rest_api_num_threads=33
       - --grpc_max_threads=33
+      - --tensorflow_intra_op_parallelism=1
+      - --tensorflow_inter_op_parallelism=16
     environment:
       MODEL_NAME: translator
       TF_ENABLE_ONEDNN_OPTS: "1"

@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 import yaml
 
+from keras_transformer.engine import Batching
 from keras_transformer_cli.app import app
 
 ROOT = Path(__file__).parents[2]
@@ -34,6 +35,11 @@ def test_the_docs_start_the_compose_files_server():
 def test_nothing_turns_on_the_servers_batching(exported):
     assert not [flag for flag in SERVING["command"] if "batching" in flag]
     assert not (exported / "batching_params.pbtxt").exists()
+
+
+def test_one_request_cannot_take_all_the_servers_threads():
+    flags = dict(flag.split("=") for flag in SERVING["command"])
+    assert int(flags["--tensorflow_inter_op_parallelism"]) >= 8 * Batching().parallel
 
 
 def test_only_this_machine_reaches_the_ports():
