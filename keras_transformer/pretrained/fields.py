@@ -13,17 +13,18 @@ from keras_transformer.common.errors import InputError
 from keras_transformer.common.messages import printable
 
 _MAY_MATTER = re.compile(
-    r"norm|attn|attention|posi?(tion|_)|embed|rope|rotary|alibi|activation|(^|_)act(_|$)|bias|head"
-    r"|layer|ffn|hidden|expert|(^|_)moe|gate|scal(e|ing)|window|(^|_)dim|^d_|residual|quantiz"
-    r"|auto_map|token|words|vocab|lower|accents|prefix_space|sp_model|legacy_|penalty|ngram|force"
+    r"norm|attn|attention|position|pos_|embed|rope_|rotary|alibi|activation|bias|layer|ffn|hidden"
+    r"|expert|scale|scaling|window|residual|quantiz|auto_map|(^|_)(act(_|$)|head|moe|gate|dim)|^d_"
+    r"|token|words|vocab|lower|accents|prefix_space|sp_model|penalty|ngram|force"
 )
 _HARMLESS = re.compile(
-    # Of training, of other heads than the language model's, and of how transformers runs.
-    r"_.*|output_.*|init.*|.*(dropout|layerdrop)|attn_implementation|tokenizer_(class|file)"
+    # Of training, and of how transformers runs.
+    r"_.*|output_.*|init.*|student_.*|.*(dropout|layerdrop|_file)|.*(assistant|flash_att).*"
+    r"|attn_implementation|tokenizer_class|clean_up_tokenization_spaces|pad_token_type_id"
     # Other names for what is read, or for what the tensors' shapes show.
     r"|num_hidden_layers|hidden_size|num_attention_heads|head_dim|n_positions|extra_pos_embeddings"
-    r"|max_position_embeddings|(pad|bos|sep|cls|mask|unk)_token(_id)?|(vocab|spm)_file"
-    r"|.*special_tokens.*|clean_up_tokenization_spaces|num_madeup_words|added_tokens_.*"
+    r"|max_position_embeddings|vocab_size|(pad|bos|sep|cls|mask|unk)_token(_id)?|eos_token_ids"
+    r"|.*special_tokens.*|num_madeup_words|added_tokens_.*|add_bos_token"
 )
 # The values at which transformers' other options do nothing.
 _IDLE: dict[str, Any] = {
@@ -31,6 +32,7 @@ _IDLE: dict[str, Any] = {
     **{"encoder_no_repeat_ngram_size": 0, "encoder_repetition_penalty": 1, "guidance_scale": 1},
     **{"diversity_penalty": 0, "penalty_alpha": 0, "token_healing": False},
     **{"do_lower_case": False, "legacy_behaviour": False, "add_eos_token": True},
+    "do_blenderbot_90_layernorm": False,
 }
 
 

@@ -56,7 +56,8 @@ class Generation(Settings):
     @pydantic.field_validator("eos_token_id", mode="before")
     @classmethod
     def _may_be_a_list_of_one(cls, value: Any) -> Any:
-        return value[0] if isinstance(value, list) and len(value) == 1 else value
+        is_one = isinstance(value, list) and value and value.count(value[0]) == len(value)
+        return value[0] if is_one else value
 
     @pydantic.model_validator(mode="after")
     def _can_be_searched(self) -> Self:

@@ -38,7 +38,6 @@ class TokenizerConfig(Settings):
     language_codes: str | None = None
     separate_vocabs: bool = False
     add_prefix_space: bool | None = None
-    add_bos_token: bool | None = None
     bos_token: _Token = "<s>"
     pad_token: _Token = "<pad>"
     eos_token: _Token = "</s>"

@@ -61,6 +61,8 @@ def hub(folder, tmp_path_factory, monkeypatch):
     def download(name, *, allow_patterns, tqdm_class):
         if name != "someone/model":
             raise OSError("404 Client Error.\nRepository Not Found")
+        for unit in ("B", "B", "it"):  # The bars that it makes.
+            tqdm_class(total=1, unit=unit, desc="A bar", disable=False, file=sys.stderr).close()
         for path in folder.iterdir():
             if any(fnmatch.fnmatch(path.name, pattern) for pattern in allow_patterns):
                 shutil.copy(path, cache)
@@ -159,12 +161,13 @@ def test_half_precision_shards_are_read(folder, tmp_path):
     np.testing.assert_array_equal(kernel, fc1.T.astype("float32"))
 
 
-def test_a_name_is_downloaded_with_its_weights_in_one_format(folder, hub, tmp_path):
+def test_a_name_is_downloaded_with_its_weights_in_one_format(folder, hub, tmp_path, capsys):
     before = {path.name for path in folder.iterdir()}
     for name in ("pytorch_model.bin", "tf_model.h5"):
         (folder / name).touch()
     assert import_model("someone/model", tmp_path / "run").metadata["target_lang"] == "de"
     assert {path.name for path in hub.iterdir()} == before
+    assert capsys.readouterr().err.count("A bar") == 1
 
 
 def test_another_architecture_is_refused_before_its_weights_are_downloaded(folder, hub, refused):

@@ -10,6 +10,7 @@ import pytest
 import keras_transformer as kt
 from keras_transformer.export import export_ctranslate2, export_saved_model
 from keras_transformer.pretrained import import_model
+from keras_transformer.pretrained.t5 import T5
 from tests.pretrained.t5_folders import SHAPE, write_subwords
 
 torch = pytest.importorskip("torch")
@@ -92,6 +93,15 @@ def test_published_ids_equal_theirs(both):
     texts = [*NEWS, *ODD_TEXTS, *both.greedy]
     ours = both.ours.tokenizer
     assert [[*ids, ours.end_id] for ids in ours.encode(texts)] == both.tokenizer(texts).input_ids
+
+
+@pytest.mark.published
+def test_published_ids_equal_theirs_from_tokenizer_json_alone(both, tmp_path):
+    both.tokenizer.save_pretrained(tmp_path)
+    (tmp_path / "spiece.model").unlink(missing_ok=True)
+    ours = kt.Tokenizer(T5().reading(tmp_path, (None, None)).source.vocabulary)
+    texts = [*NEWS, *ODD_TEXTS, *both.greedy]
+    assert ours.encode(texts) == both.ours.tokenizer.encode(texts)
 
 
 @pytest.mark.published
