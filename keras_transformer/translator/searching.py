@@ -46,7 +46,9 @@ class Search:
         self.tokenizer, self.settings, self.profile = tokenizer, settings, profile
         self.cues = Cues(profile.repertoire, tokenizer, settings.source_suffix)
         architecture = model.architecture
-        self.writing = Writing(tokenizer.target, self.cues, profile.words, architecture.output_size)
+        self.writing = Writing(
+            tokenizer.target, self.cues, profile.words, architecture.output_size, settings
+        )
         self.network = network_of(
             model, is_fixed=is_fixed, quantize=settings.quantize, shortlist=self._shortlist()
         )

@@ -9,6 +9,7 @@ from keras_transformer.decoding import Confined, TokenRules
 from keras_transformer.text.letters import EXAMPLE_WORDS, Letters
 from keras_transformer.text.vocabulary import Vocabulary
 from keras_transformer.translator.cues import Cues
+from keras_transformer.translator.settings import TranslationSettings
 
 
 class Writing:
@@ -20,7 +21,14 @@ class Writing:
         ids_for_letters: The unknown token, if it stands for letters that the vocabulary lacks.
     """
 
-    def __init__(self, target: Vocabulary, cues: Cues, words: str, output_size: int) -> None:
+    def __init__(
+        self,
+        target: Vocabulary,
+        cues: Cues,
+        words: str,
+        output_size: int,
+        settings: TranslationSettings,
+    ) -> None:
         own = cues.target_codes[0]
         examples = [
             f"{words * (code == own)} {EXAMPLE_WORDS.get(code or '', '')}"
@@ -35,12 +43,13 @@ class Writing:
                 self._neighbours[side, alphabet, ids] = True
 
         self.ids_for_letters = {target.unknown_id} if self._letters else set()
+        allowed = self.ids_for_letters | _repeatable(target, settings)
         banned = {*target.unwritable_ids, *range(len(target), output_size)}
         self._rules = TokenRules(
             start_id=target.start_id,
             end_id=target.end_id,
-            banned_ids=sorted(banned - self.ids_for_letters),
-            blank_ids=sorted({*target.blank_ids} - self.ids_for_letters),
+            banned_ids=sorted(banned - allowed),
+            blank_ids=sorted({*target.blank_ids} - allowed),
             suffix_ids=target.suffix_ids,
         )
 
@@ -57,3 +66,13 @@ class Writing:
 
     def _alphabets(self, directions: tf.Tensor) -> tf.Tensor:
         return tf.gather(self._alphabet_of, self._cues.places(directions)[1])
+
+
+def _repeatable(target: Vocabulary, settings: TranslationSettings) -> set[int]:
+    """BART may open with its first token several times, and then summarises otherwise.
+
+    It writes nothing, so it is allowed only where the settings make sure that text follows.
+    """
+    if settings.is_another_task and 0 < settings.no_repeat_ngram_size <= settings.min_length:
+        return {*target.encode_prefix(settings.first_token)}
+    return set()

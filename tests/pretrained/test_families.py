@@ -14,6 +14,7 @@ from keras_transformer.pretrained.bart import Bart
 from keras_transformer.pretrained.tokenizer_config import TokenizerConfig
 from keras_transformer.pretrained.tokens import Tokens
 from keras_transformer.training import load_config, train
+from keras_transformer.translator import Search
 from tests.export.graphs import meta_graph, unknown_to_the_server
 from tests.pretrained.fairseq_folders import NLLB_CODES, TEXTS, write_model
 from tests.pretrained.folders import change_json, write_json
@@ -84,6 +85,15 @@ def test_a_bart_that_opens_with_its_token_unforced_is_given_it(tmp_path, bias, f
     tensors["final_logits_bias"] = bias * np.eye(1, len(tensors["shared.weight"]), dtype="float32")
     safetensors.numpy.save_file(tensors, folder / "model.safetensors")
     assert kt.pretrained.load(folder).settings.first_token == first_token
+
+
+@pytest.mark.parametrize("ngram", [0, 3])
+def test_bart_may_repeat_its_first_token_only_if_a_rule_ends_that(tmp_path, ngram):
+    folder = write_model(tmp_path / "bart", "bart", no_repeat_ngram_size=ngram, min_length=9)
+    ours = kt.pretrained.load(folder)
+    rules = Search(ours.model, ours.tokenizer, ours.settings).writing.rules(tf.constant([0]))
+    [first] = ours.tokenizer.target.encode_prefix("<s>")
+    assert (first in {*rules.banned_ids, *rules.blank_ids}) == (not ngram)
 
 
 def test_bytes_come_back_as_they_were_and_know_their_places(tmp_path):
