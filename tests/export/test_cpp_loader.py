@@ -51,6 +51,7 @@ def test_every_signature_and_warmup_record_runs_without_python_or_xla(
 
 @pytest.mark.slow
 def test_integer_products_run_there_too(loader, saved_translator, pairs, tmp_path):
+    """Rounding magnifies a last digit, so this fails if Grappler reorders one side's arithmetic."""
     translator = kt.Translator.load(saved_translator)
     translator.model.quantize("int8")  # Which makes the export int8.
     exported = export_saved_model(translator, tmp_path)
