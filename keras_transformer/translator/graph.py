@@ -1,6 +1,6 @@
 """Raw text to raw text in TensorFlow ops: what `Translator` runs and what an export holds.
 
-Serving fails a whole batch of requests on one error, so nothing here asserts on content.
+One error would fail every row of a call, so nothing here asserts on content.
 """
 
 from collections.abc import Collection, Mapping

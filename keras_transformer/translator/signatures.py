@@ -79,7 +79,7 @@ def function_behind(signature: str) -> str:
 
 
 def of_one_size(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    """This is shape, not content: the batcher turns such a request away before it joins others."""
+    """This is shape, not content: such a request has no rows to answer."""
     sizes = [tf.size(rows) for rows in inputs.values()]
     same_size = tf.reduce_all(tf.equal(sizes, sizes[0]))
     with tf.control_dependencies([tf.raw_ops.Assert(condition=same_size, data=[_UNEQUAL])]):
