@@ -1,6 +1,6 @@
 """What the export of a bare `Transformer` serves: `generate`, between the user's own functions.
 
-Serving fails a whole batch of requests on one error, so nothing here asserts on content.
+One error would fail every row of a call, so nothing here asserts on content.
 """
 
 from collections.abc import Callable

@@ -74,10 +74,12 @@ def specs_of(example: Rows, described: dict[str, Any], works: Works) -> dict[str
     shapes = {name: [None, *rows.shape[1:]] for name, rows in example.items()}
     for length in {rows.shape[1] for rows in example.values() if rows.ndim > 1}:
         alike = [name for name, rows in example.items() if rows.shape[1:2] == (length,)]
-        others = filter(None, (2 * length, length // 2))
-        if any(works(resized(example, alike, other)) for other in others):
-            for name in alike:
-                shapes[name][1] = None
+        others = [*filter(None, (2 * length, length // 2))]
+        # Frames and their mask change together. Two inputs may also be alike by chance.
+        for names in [alike, *([name] for name in alike if alike[1:])]:
+            if any(works(resized(example, names, other)) for other in others):
+                for name in names:
+                    shapes[name][1] = None
     shapes |= {name: [None, *tuple(spec.shape)[1:]] for name, spec in described.items()}
     return {name: tf.TensorSpec(shapes[name], rows.dtype, name) for name, rows in example.items()}
 

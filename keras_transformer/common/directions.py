@@ -16,6 +16,7 @@ from keras_transformer.common.messages import listing, printable
 _ASKS_FOR_LANGUAGES = re.compile(r"\btranslate (?:from )?(?:(\w+) )?(?:in)?to (\w+)", re.IGNORECASE)
 _ASKS_FOR_TRANSLATION = re.compile("(?i)translat|übersetz|tradu[cizr]|перев[ео]д|翻[译譯訳]")
 _SPECIAL_PIECE = re.compile(r"<\S+>|>>\S+<<|__\w+__|\b[a-z]{2,3}_[A-Z][A-Za-z]{1,3}\b")
+_MOST_LISTED = 12
 _FILLERS = {"from", "to", "into"}
 
 
@@ -142,21 +143,22 @@ class Repertoire:
         if found := self._named(source_lang, target_lang):
             return found
         source, target = source_lang or self.own.source_lang, target_lang or self.own.target_lang
-        offered = listing(f"{s or 'any'} into {t}" for s, t in self.pairs)
-        if len(self.pairs) > 20:
-            offered = f"{listing(self.sources.tags or ['any'])} into {listing(self.targets.tags)}"
-        is_lacking = (source and target) or not any(
+        if not self.pairs:
+            raise InputError(f"{_lacking(source, target)} It names no languages.")
+        is_open = not (source and target) and any(
             self._named(source or s, target or t) for s, t in self.pairs
         )
-        asked = f"{printable(source or 'any language')} into {printable(target or 'any language')}"
+        sides = {"source": source or self.takes_any_source, "target": target}
+        missing = " and ".join(side for side, is_known in sides.items() if not is_known)
+        if len({s for s, _ in self.pairs}) == 1:
+            missing = "target"
+        problem = f"Name the {missing} language." if is_open else _lacking(source, target)
+        offered = listing(f"{s or 'any'} into {t}" for s, t in self.pairs)
+        if len(self.pairs) > _MOST_LISTED:
+            offered = f"the {len(self.pairs):,} `language_pairs`, such as {offered},"
         raise InputError(
-            (f"The model does not translate {asked}. " if is_lacking else "")
-            + (
-                f"Choose among {offered} with --source-lang and --target-lang, or in Python with "
-                "`source_lang` and `target_lang`."
-                if self.pairs
-                else "It names no languages."
-            )
+            f"{problem} Choose among {offered} with --source-lang and --target-lang, or in Python "
+            "with `source_lang` and `target_lang`."
         )
 
     def for_reading(self) -> tuple[str, str]:
@@ -187,6 +189,9 @@ class Repertoire:
         return source and self.sources.closest(source), target and self.targets.closest(target)
 
     def _named(self, source_lang: str | None, target_lang: str | None) -> Direction | None:
+        for name in (source_lang, target_lang):
+            if not isinstance(name, str | None):
+                raise TypeError(f"A language is one string, for all the texts. Received {name!r}.")
         source_lang, target_lang = ((name or "").strip() for name in (source_lang, target_lang))
         source, target = self.sources.closest(source_lang), self.targets.closest(target_lang)
         if source_lang and not source and self.takes_any_source:
@@ -218,6 +223,11 @@ def _repertoire(own: Direction, groups: tuple[Directions, ...]) -> Repertoire:
         source = _only({d.source_lang for d in known}) or source
         target = _only({d.target_lang for d in known}) or target
     return Repertoire(own._replace(source_lang=source, target_lang=target), groups)
+
+
+def _lacking(source: str | None, target: str | None) -> str:
+    source, target = (printable(name or "any language") for name in (source, target))
+    return f"The model does not translate {source} into {target}."
 
 
 def _unless_the_same(recorded: str | None, code: str | None) -> str | None:

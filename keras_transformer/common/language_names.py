@@ -19,7 +19,7 @@ LONGEST_NAME = 100  # In bytes. What is longer names nothing.
 LACKING = -1
 
 # Patterns and their replacements, which Python and RE2 read alike.
-TIDYING = ((r"^ +|[ )]+$", ""), (r"[-_ (,]+", "-"))
+TIDYING = ((r"^ +|[ )]+$|\.(?i:utf-?8)$", ""), (r"[-_ (]+", "-"))
 _SUBTAGS = r"(?:-[^-]{2,})*"
 VAGUER_FORMS = (
     (r"^(.*)$", r"\1"),
@@ -33,6 +33,7 @@ VAGUER_FORMS = (
 _OWN_CODES = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant", "ns": "nso"}
 _OTHER_NAMES = {
     **{"nb": ["no", "norwegian"], "no": ["nb"], "fil": ["tl", "tagalog"], "he": ["iw"]},
+    **{"fa": ["farsi"]},
     **{"id": ["in"], "pbt": ["ps", "pashto"], "quy": ["qu", "quechua"], "fuv": ["ff", "fula"]},
 }
 
@@ -87,12 +88,13 @@ def _entries(
     """For the variants of one language, each spelling of it with each subtag that matters."""
     usual = _closest(langcodes.get(bare), kin)
     subtags = {"": usual}
-    if all(language.script for language in kin.values()):
+    scripts = {_sure_script(language) for language in kin.values()}
+    if None not in scripts:
         subtags["-zzzz"] = LACKING
     entries: dict[str, int] = {}
     for subtag, (asked, names) in _subtags_that_matter(bare, kin).items():
         place = _closest(asked, kin)
-        if all(v.script and v.script != asked.maximize().script for v in kin.values()):
+        if scripts.isdisjoint([None, asked.maximize().script]):
             place = LACKING  # Traditional Chinese is not to be answered in Simplified.
         subtags |= {f"-{_tidied(name)}": place for name in (subtag, *names)}
         entries |= {
@@ -117,13 +119,18 @@ def _subtags_that_matter(
 ) -> dict[str, tuple[langcodes.Language, list[str]]]:
     """The variants' own, and the regions that imply another script, each with its English name."""
     english = babel.Locale("en")
-    scripts = {v.maximize().script for v in kin.values() if v.script or len(kin) > 1}
+    scripts = {v.maximize().script for v in kin.values() if _sure_script(v) or len(kin) > 1}
     regions = {v.territory for v in kin.values() if len(kin) > 1} | _regions_with_scripts()[bare]
     named = {**english.scripts, **english.territories}
     return {
         subtag: (langcodes.get(f"{bare}-{subtag}"), [named[subtag]] if subtag in named else [])
         for subtag in sorted(filter(None, scripts | regions))
     }
+
+
+def _sure_script(language: langcodes.Language) -> str | None:
+    """None for one such as "zh" or "sr", which may be written in either of two."""
+    return (language.maximize() if language.territory else language.assume_script()).script
 
 
 @functools.cache

@@ -10,4 +10,4 @@ from keras_transformer.documents.report import (
     write_report,
 )
 from keras_transformer.documents.rows import REASONS, Result
-from keras_transformer.documents.translating import translate_document
+from keras_transformer.documents.translating import stated_languages, translate_document

@@ -78,6 +78,21 @@ def translate_document(
     return result
 
 
+def stated_languages(file: TextFile, output: Path) -> Languages:
+    """Those that a document and its translation name. Their faults are told when they are read."""
+    source = target = None
+    if kind := format_of(file.path):
+        with contextlib.suppress(InputError, OSError):
+            source, target = _read(kind, file, (None, None))[0].languages
+            if not target and output.is_file():
+                target = _languages_of_output(_read(kind, TextFile(output), (None, None))[0])[1]
+    return source, target
+
+
+def _languages_of_output(existing: Document) -> Languages:
+    return existing.languages if existing.is_bilingual else (None, existing.languages[0])
+
+
 def _read(kind: type[Document], file: TextFile, languages: Languages) -> tuple[Document, str]:
     """The document, and what most of its lines end in."""
     text = (file.declared(kind.encoding_declaration) if kind.encoding_declaration else file).text()
@@ -93,8 +108,7 @@ def _read_output(
         if not any(block.strip() for block in TextFile(output).byte_blocks()):
             return None
         existing, line_end = _read(kind, TextFile(output), languages)
-        stated = existing.languages if kind.is_bilingual else (None, existing.languages[0])
-        check_direction(output, stated, languages, "the model")
+        check_direction(output, _languages_of_output(existing), languages, "the model")
     except OtherLanguages:
         raise
     except InputError as error:

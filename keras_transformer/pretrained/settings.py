@@ -34,6 +34,8 @@ def task_of(
     if not family.MAY_TRANSLATE:
         codes = {language_code(name or "") for name in asked}
         settings["translates"] = len(codes - {None}) == 2
+    elif prefix == "" and not target and _must_be_asked(reading):
+        settings["translates"] = False  # Each text then holds its own instruction.
     if family.forced_bos_token_id is not None:
         if (forced := reading.target.piece(family.forced_bos_token_id)) is None:
             raise InputError(
@@ -42,6 +44,10 @@ def task_of(
         if not has_language_tokens:
             settings["first_token"] = forced
     return settings, metadata
+
+
+def _must_be_asked(reading: Reading) -> bool:
+    return bool(reading.directions) and all(group.source_prefix for group in reading.directions)
 
 
 def completed(

@@ -34,7 +34,7 @@ _REGULAR_ENDINGS = (
 _GERMAN_NOUN = r"\p{Ll}.*\t(?:.* )?\p{Lu}\S*"
 _TARGET_ENDINGS = {
     f"{_GERMAN_NOUN}e": "n",
-    f"{_GERMAN_NOUN}(?:ung|heit|keit|schaft|ion|tät)": "en",
+    f"{_GERMAN_NOUN}(?:ung|heit|keit|schaft|ion|tät|e[lr]ei|[ntz]ei)": "en",
     f"{_GERMAN_NOUN}e[lnr]|.*[sßxz]": "",
     r".*\p{Latin}": "s",
 }

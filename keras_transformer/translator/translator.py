@@ -14,7 +14,7 @@ from keras_transformer.common.directions import Direction
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages
 from keras_transformer.common.text_files import TextFile
-from keras_transformer.documents import Report, translate_document
+from keras_transformer.documents import Report, stated_languages, translate_document
 from keras_transformer.engine import quick_start
 from keras_transformer.model import Transformer
 from keras_transformer.protection import GlossarySource, as_glossary
@@ -141,10 +141,11 @@ class Translator:
         """
         return self.with_settings(shortlist=shortlists.ids_in(texts, self.tokenizer))
 
-    def source_ids(self, texts: Iterable[str]) -> np.ndarray:
+    def source_ids(self, texts: Iterable[str], **languages: str | None) -> np.ndarray:
         """int32 (texts, length), padded with 0: each text whole, as the encoder takes it."""
-        languages = self._named() if self._direction else self._backend.repertoire().for_reading()
-        return self._backend.live().source_ids(as_strings(_listed("texts", texts)), languages)
+        chosen = self.with_languages(**languages)
+        named = chosen._named() if chosen._direction else self._backend.repertoire().for_reading()
+        return self._backend.live().source_ids(as_strings(_listed("texts", texts)), named)
 
     def translate(
         self,
@@ -220,10 +221,13 @@ class Translator:
             skip_keys: Patterns for keys that are not translated.
             report: A CSV file to write, which lists each entry, the worst first.
         """
+        file = TextFile(Path(input), encoding)
+        if not (source_lang or target_lang or self._direction or glossary):
+            source_lang, target_lang = self._as_stated_in(file, Path(output))
         chosen = self.with_languages(source_lang, target_lang)
         terms = None if glossary is None else as_glossary(glossary, chosen.metadata)
         return translate_document(
-            TextFile(Path(input), encoding),
+            file,
             Path(output),
             lambda texts, markup: chosen.translate_with_scores(
                 texts, glossary=terms, markup=markup
@@ -293,6 +297,12 @@ class Translator:
         """Every head's weights for one segment and its translation, by default the best one."""
         named = self.with_languages(**languages)._named()
         return self._backend.live().attention().attention(text, translation, named)
+
+    def _as_stated_in(self, file: TextFile, output: Path) -> Languages:
+        """The files' own pair, if it is one of several that the model has."""
+        repertoire = self._backend.repertoire()
+        stated = stated_languages(file, output) if repertoire.pairs[1:] else (None, None)
+        return stated if repertoire.closest(*stated) else (None, None)
 
     def _chosen(self, source_lang: str | None = None, target_lang: str | None = None) -> Direction:
         source, target, *_ = self._direction or (None, None)

@@ -32,7 +32,9 @@ NAMES = [
     (OPUS, "es", "ES|es-AR|spa"),
     (MBART, "en_XX", "en|EN-US|en_XX"),
     ("aka_Latn twi_Latn", "twi_Latn", "tw|Twi"),
-    (MBART, "zh_CN", "zh|zh-Hans"),
+    (MBART, "zh_CN", "zh|zh-Hans|zh_CN.UTF-8"),
+    (MBART, None, "zh-TW|zh-Hant|de-Cyrl|de,en"),
+    ("zh sr", "zh", "zh-TW|zh-Hans"),
 ]
 
 
@@ -85,10 +87,14 @@ def test_no_language_is_translated_into_itself():
 @pytest.mark.parametrize(
     ("groups", "asked", "message"),
     [
-        (T5, (None, None), '^Choose among "en into de", "en into fr" with --source-lang'),
+        (
+            T5,
+            (None, None),
+            '^Name the target language. Choose among "en into de", "en into fr"',
+        ),
         (T5, (None, "es"), "^The model does not translate any language into es. Choose"),
         (T5, ("fr", "de"), "^The model does not translate fr into de"),
-        ((MANY,), (None, "fr"), "^Choose among"),
+        ((MANY,), (None, "fr"), "^Name the source language. Choose among"),
         ((), (None, "fr"), "It names no languages"),
     ],
 )

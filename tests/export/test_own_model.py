@@ -10,6 +10,7 @@ import tensorflow as tf
 import keras_transformer as kt
 from keras_transformer.export import export_saved_model
 from keras_transformer.export.checking import session_of
+from keras_transformer.export.own_inputs import specs_of
 from keras_transformer.translator import storage
 from tests.export.answers import warmup_requests
 from tests.export.graphs import meta_graph, nodes, unknown_to_the_server
@@ -134,3 +135,9 @@ def test_what_could_not_be_served_is_refused(model, options, reason, tmp_path):
     with pytest.raises(kt.InputError, match=reason):
         export_saved_model(model(), tmp_path, **{"max_length": 2, **IDS, **options})
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_sequence_is_free_beside_an_input_that_is_as_wide_by_chance():
+    example = {"words": np.ones((2, 3), "int32"), "style": np.ones((2, 3), "float32")}
+    specs = specs_of(example, {}, lambda rows: rows["style"].shape[1] == 3)
+    assert [spec.shape[1] for spec in specs.values()] == [None, 3]

@@ -42,6 +42,10 @@ def test_a_task_of_the_users_own_may_read_whole_texts(folder, tmp_path, cli):
     assert (settings.source_prefix, settings.split_sentences) == ("summarize: ", False)
 
 
+def test_with_a_blank_prefix_each_text_says_what_its_task_is(folder):
+    assert kt.pretrained.load(folder, source_prefix="").settings.is_another_task
+
+
 def test_language_tags_in_the_vocabulary_are_tasks(tmp_path):
     folder = write_t5(tmp_path / "madlad", like_madlad=True)
     translator = import_model(folder, tmp_path / "run", source_lang="es", target_lang="de-DE")

@@ -31,12 +31,23 @@ def test_each_call_may_name_its_languages(echo):
         echo.translate(["pig"])
     with pytest.raises(kt.InputError, match="does not translate any language into es"):
         echo.translate(["pig"], target_lang="es")
+    with pytest.raises(TypeError, match="one string"):
+        echo.translate(["pig"], target_lang=["fr"])
 
 
 def test_a_file_gets_the_language_that_was_written(echo, tmp_path):
     (tmp_path / "en.html").write_text('<html lang="en"><p>pig</p></html>')
     echo.translate_file(tmp_path / "en.html", tmp_path / "fr.html", target_lang="fr-CA")
     assert (tmp_path / "fr.html").read_text() == '<html lang="fr"><p>a pig</p></html>'
+
+
+def test_a_file_that_names_a_pair_of_the_models_gets_it(echo, tmp_path):
+    header = 'msgid ""\nmsgstr "Language: fr\\n"\n\n'
+    (tmp_path / "in.po").write_text(f'{header}msgid "pig"\nmsgstr ""\n')
+    echo.translate_file(tmp_path / "in.po", tmp_path / "out.po")
+    assert 'msgstr "a pig"' in (tmp_path / "out.po").read_text()
+    with pytest.raises(kt.InputError, match="this is into fr"):
+        echo.translate_file(tmp_path / "in.po", tmp_path / "de.po", target_lang="de")
 
 
 def test_chosen_languages_are_saved_as_its_own(echo, tmp_path):
@@ -47,7 +58,7 @@ def test_chosen_languages_are_saved_as_its_own(echo, tmp_path):
 
 
 def test_source_ids_are_what_the_encoder_takes(echo, tokenizer):
-    ids = echo.with_languages(target_lang="fr").source_ids(["pig", "the old cow"])
+    ids = echo.source_ids(["pig", "the old cow"], target_lang="fr")
     expected = [[*tokenizer.encode(text), tokenizer.end_id] for text in ("a pig", "a the old cow")]
     assert echo.source_ids(["pig"]).tolist() == [[*tokenizer.encode("pig"), tokenizer.end_id]]
     assert ids.dtype == np.int32
