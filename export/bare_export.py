@@ -46,7 +46,6 @@ def export_bare_model(
     with staging(base) as folder:
         with plain_disk_errors(base):
             write_graph(folder, {"serving_default": graph.signature}, {})
-            # The server fails a batch whose requests differ in width, as rows of ids do.
             write_server_files(folder, warmup)
         write_manifest(
             folder,

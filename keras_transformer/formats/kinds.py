@@ -87,6 +87,12 @@ def check_same_format(input: Path, output: Path) -> None:
         )
 
 
+def is_same_format(one: str, other: str) -> bool:
+    """Of two files' names, such as "a.pot" and "b.PO"."""
+    suffixes = (Path(name).suffix.lower() for name in (one, other))
+    return len({_BY_SUFFIX.get(suffix, suffix) for suffix in suffixes}) == 1
+
+
 def is_plain_text(path: Path) -> bool:
     """Whether lines may replace it. `--scores` writes TSV, and `--n-best` JSON Lines."""
     suffixes = {TextFile(name).suffix for name in (path, path.resolve())} - {".tsv", ".jsonl"}

@@ -20,7 +20,7 @@ def choose_task(
     if not known:
         logger.warning(
             "The model does not say what it translates. If it expects words before each sentence, "
-            "import it with --source-prefix."
+            "give them to `import MODEL --source-prefix WORDS`."
         )
         return {}, _recorded(source_lang, target_lang)
 

@@ -55,7 +55,7 @@ class Direction(Fields):
 
 class _Translate(Direction):
     text: list[str] = Field(min_length=1)
-    split_sentences: Literal["0", "1", "nonewlines", 0, 1] = "1"
+    split_sentences: Literal["0", "1", "off", "on", "nonewlines", 0, 1] = "1"
     tag_handling: Literal["xml", "html"] | None = None
     outline_detection: bool = True
     ignore_tags: list[str] = Field([])
@@ -76,7 +76,7 @@ class _Translate(Direction):
     def check_splitting(self) -> None:
         """The models always split, so a demand not to can be met only by a single sentence."""
         prose = map(prose_of, self.text) if self.tag_handling else self.text
-        if str(self.split_sentences) == "0" and any(map(_SENTENCE_END.search, prose)):
+        if self.split_sentences in (0, "0", "off") and any(map(_SENTENCE_END.search, prose)):
             raise Refusal("'split_sentences' of 0 is supported only for texts of one sentence.")
 
 
@@ -88,7 +88,7 @@ class _Languages(Fields):
 async def translate(asked: WithKey) -> dict[str, Any]:
     fields = asked.fields(_Translate)
     fields.check_splitting()
-    by_line = str(fields.split_sentences) == "1"
+    by_line = fields.split_sentences in (1, "1", "on")
     wish = (await fields.wish(asked))._replace(tags=fields.tags(), by_line=by_line)
     results = await asked.while_waiting(asked.service.translating().request(fields.text, wish))
     asked.service.keys.count(asked.owner, sum(map(len, fields.text)))

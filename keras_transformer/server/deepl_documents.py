@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from keras_transformer.formats.kinds import is_same_format
 from keras_transformer.server.deepl import Direction
 from keras_transformer.server.documents import Document
 from keras_transformer.server.errors import Refusal
@@ -31,10 +32,11 @@ async def upload_document(asked: WithKey) -> dict[str, str]:
     fields = asked.fields(_NewDocument)
     upload, translating = fields.file, asked.service.translating()
     upload.filename = fields.filename or upload.filename or ""
-    if fields.output_format and not upload.filename.lower().endswith(
-        f".{fields.output_format.lower()}"
-    ):
-        raise Refusal("'output_format' is not supported: a document keeps its format.")
+    if fields.output_format and not is_same_format(upload.filename, f"a.{fields.output_format}"):
+        raise Refusal(
+            "A document keeps its format, so 'output_format', or the extension of the file that "
+            "you save to, must be of the same."
+        )
     wish = await fields.wish(asked)
     document = await asked.service.documents.add(asked.owner, upload, translating, wish)
     document.key = secrets.token_hex(32)

@@ -11,6 +11,7 @@ from keras_transformer.common.languages import language_code
 
 # A few words fit many languages. Only one that is so many times likelier overrules the expected.
 PLAINLY = 50
+_DOUBTFULLY = 5
 _SAMPLE_CHARACTERS = 2000
 _NO_LANGUAGE = "zxx"
 # What the identifier tells apart, or names otherwise, and models do not.
@@ -20,6 +21,7 @@ _COUNTS_AS = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "no": "nb", "p
 class Guess(NamedTuple):
     language: str
     probability: float
+    is_doubtful: bool = False
 
 
 def guess(text: str, expected: Sequence[str]) -> Guess:
@@ -32,7 +34,7 @@ def guess(text: str, expected: Sequence[str]) -> Guess:
     known = [Guess(tag, chances[_code_of(tag)]) for tag in expected if _code_of(tag) in chances]
     best = max(known, key=lambda each: each.probability, default=None)
     if best and likeliest.probability < PLAINLY * best.probability:
-        return best
+        return best._replace(is_doubtful=likeliest.probability > _DOUBTFULLY * best.probability)
     # A language that the identifier has never seen cannot be ruled out.
     unknown = [tag for tag in expected if _code_of(tag) not in chances]
     return Guess(unknown[0], 0.0) if len(unknown) == len(expected) == 1 else likeliest

@@ -89,8 +89,8 @@ def languages_in(version: Path, assumed: Languages) -> tuple[Repertoire, bool]:
         raise InputError(f"{version} is the export of a bare Transformer, not of a Translator.")
     if SIGNATURE not in manifest.get("signatures", ()):
         raise InputError(
-            f"{version} lacks the signature `{SIGNATURE}`. Serve its run folder, or export that "
-            f"again with --signature {SIGNATURE}."
+            f"{version} lacks the signature {SIGNATURE!r}. Serve its run folder, or use "
+            f"`export RUN --signature {SIGNATURE}`."
         )
     own = Repertoire.of(manifest.get("metadata") or {}, manifest.get("settings") or {})
     if own.pairs:

@@ -86,5 +86,7 @@ class RemoteSource:
     def _note(self, fault: str | None) -> None:
         if fault != self._fault:
             state = f"fails with {fault}" if fault else "answers"
+            if fault == "NOT_FOUND":
+                state += ". The folder must have the name that the model has on that server"
             logger.info(f"The model {self._spec['name']} at {self._address} {state}.")
         self._fault = fault

@@ -98,6 +98,8 @@ async def _asked(request: Request) -> AsyncIterator[Asked]:
     async with request.form(max_files=1, max_fields=limits.TEXTS + 100) as form:
         is_form = request.headers.get("content-type", "").lower().startswith((_FORM, _MULTIPART))
         body = form.multi_items() if is_form else [*_json_object(await request.body()).items()]
+        if is_form and any("\ufffd" in value for _, value in body if isinstance(value, str)):
+            raise Refusal("The form is not in UTF-8.")
         named = {name for name, _ in body}
         values = [*body, *(item for item in query.multi_items() if item[0] not in named)]
         yield Asked(request, request.app.state.service, ImmutableMultiDict(values))

@@ -57,8 +57,10 @@ class Router:
             return found
         asked = f"{printable(name_of(source))} into {printable(name_of(target))}"
         if reached := self.targets_from(source):
-            raise Refusal(f"No model translates {asked}. That goes into {listing(reached)}.")
-        raise Refusal(f"No model translates {asked}. They read {listing(self.sources)}.")
+            raise Refusal(
+                f"No model translates {asked}. The targets for that source are {listing(reached)}."
+            )
+        raise Refusal(f"No model translates {asked}. The source can be {listing(self.sources)}.")
 
     def sources_for(self, target: str) -> list[str]:
         return [source for source in self.sources if self.find(source, target)]

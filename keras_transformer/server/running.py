@@ -71,6 +71,7 @@ class Server:
             log_config=None,
             access_log=False,
             server_header=False,
+            timeout_keep_alive=75,  # uvicorn's 5 s would race DeepL's client, which polls as often.
         )
         http = _Http(config)
         listening = asyncio.create_task(http.serve([self._socket]))

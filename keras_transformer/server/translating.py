@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
+from keras_transformer.common.messages import printable
 from keras_transformer.server import cutting, limits
 from keras_transformer.server.batching import Batcher, Lane, work_of
 from keras_transformer.server.detection import Guess, guess
@@ -73,7 +74,8 @@ class Translating:
         try:
             self.router.route(found.language, wish.target)
         except Refusal as refusal:
-            raise Refusal(f"The text looks like {name_of(found.language)}. {refusal}") from None
+            looks = f'The text "{printable(prose, 30)}" looks like {name_of(found.language)}'
+            raise Refusal(f"{looks}. {refusal}") from None
         return found
 
     async def _translate(self, texts: list[str], wish: Wish, lane: Lane) -> list[Result]:
@@ -93,6 +95,8 @@ class Translating:
             pieces = enumerate(plan.pieces)
             text = "".join(own[number].text if number in own else piece for number, piece in pieces)
             whole = _as_one(wish.tags.unmarked(text) if wish.tags else text, [*own.values()])
+            if plan.source.is_doubtful and whole.status == "ok":
+                whole = whole._replace(status="doubtful")
             results.append(Result(*whole, plan.source))
             self._metrics.texts.labels(whole.status).inc()
         self._metrics.characters.inc(sum(map(len, texts)))

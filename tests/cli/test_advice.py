@@ -27,6 +27,10 @@ OTHER_COMMAND = r"`(?:keras-transformer )?([a-z]+) ([^`]*--[^`]*)`"
 CORPUS_READER = r"keras_transformer\.(corpus|formats|common\.text_files|training\.data)\b"
 # `Glossary.read` adds that the flags are those of `corpus`.
 GLOSSARY_READER = r"keras_transformer\.(corpus|formats\.(table|jsonl|tmx))\b"
+# The service drops the advice on flags from what these say. `demo` and `average` name no languages.
+READERS_OF_UPLOADS = (
+    r"keras_transformer\.(corpus|formats|common\.text_files|documents|server\.files)\b"
+)
 # `attention` seems to translate only since `str.translate` has the same name.
 TAKE_A_TRANSLATOR = ("translate", "export", "attention")
 
@@ -95,6 +99,8 @@ def package_of(module):
 
 def uses(module, node):
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        if re.search(r"\.translate\(_?[A-Z_\d]+\)$", ast.unparse(node)):  # A string's, by a table.
+            return
         yield "called", node.func.attr
     if isinstance(node, ast.Attribute):
         is_own = getattr(node.value, "id", None) == "self"
@@ -148,6 +154,8 @@ def test_the_flags_in_a_commands_messages_are_its_own(command):
         and not (command in ("demo", "average") and re.match(CORPUS_READER, module))
         and not (command in TAKE_A_TRANSLATOR and re.match(GLOSSARY_READER, module))
         and not (command in ("attention", "import") and module.endswith("text_files"))
+        and not (command in ("demo", "average") and module.endswith("directions"))
+        and not (command == "serve" and re.match(READERS_OF_UPLOADS, module))
         for flag in unknown_flags(command, text)
     } == set()
 

@@ -9,15 +9,19 @@ import signal
 import pytest
 
 import keras_transformer as kt
+from keras_transformer.translator.backends import Backend
 from keras_transformer_cli import translate
 from tests.fake_translators import Fake
 from tests.formats.samples import XLIFF_1
 
 
-class Shouting(kt.Translator):
-    settings, metadata = kt.TranslationSettings(), None  # In place of a backend's.
+class NoGraph(Backend):
+    function = live = None
 
+
+class Shouting(kt.Translator):
     def __init__(self):
+        super().__init__(NoGraph(kt.TranslationSettings()))
         self.metadata, self.fake = {"source_lang": "en", "target_lang": "de"}, Fake()
 
     def translate_with_scores(self, texts, *, markup, **options):
@@ -36,7 +40,7 @@ def run(cli, monkeypatch, tmp_path):
 
     run.translator = Shouting()
     monkeypatch.setattr(translate, "open_translator", lambda *_, **__: run.translator)
-    monkeypatch.setattr(translate, "tune_for_decoding", lambda _: None)
+    monkeypatch.setattr(translate, "tune_for_decoding", lambda *_, **__: None)
     monkeypatch.chdir(tmp_path)
     return run
 

@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.export import export_saved_model, writing
+from keras_transformer.export import bare_export, export_saved_model
 from keras_transformer.export.checking import session_of
 from keras_transformer.translator import storage
 from tests.export import test_cpp_loader
@@ -165,7 +165,7 @@ def test_translator_load_says_what_it_is(of_text):
 @pytest.mark.slow
 def test_an_export_that_differs_from_the_model_is_not_published(model, tmp_path, monkeypatch):
     keras.utils.set_random_seed(1)
-    monkeypatch.setattr(writing, "plain_copy", lambda _: small_model())
+    monkeypatch.setattr(bare_export, "exportable", lambda _: small_model())
     with pytest.raises(RuntimeError, match="does not answer as the model does"):
         export_saved_model(model, tmp_path, **IDS)
     assert list(tmp_path.iterdir()) == []

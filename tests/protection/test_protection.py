@@ -274,4 +274,4 @@ def test_an_int8_export_holds_a_glossary_that_a_rows_own_wins_over(cli, saved_tr
     stored = dict(tf.train.list_variables(str(version / "variables/variables")))
     reader = tf.train.load_checkpoint(str(version / "variables/variables"))
     types = reader.get_variable_to_dtype_map()
-    assert {types[name] for name, shape in stored.items() if len(shape) > 1} == {tf.int8}
+    assert {types[name] for name, shape in stored.items() if len(shape) > 1} == {tf.qint8}

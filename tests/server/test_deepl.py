@@ -152,6 +152,9 @@ def test_a_document_with_a_glossary(server, tmp_path):
     )
     assert (status.done, status.billed_characters) == (True, 6)
     assert (tmp_path / "de.json").read_text() == '{"title": "de:MY Wauwau", "count": 3}'
+    (tmp_path / "en.html").write_text("<p>A dog</p>")
+    client.translate_document_from_filepath(tmp_path / "en.html", tmp_path / "de.htm", **EN_DE)
+    assert "de:A DOG" in (tmp_path / "de.htm").read_text()
     with pytest.raises(deepl.DeepLException, match="output_format"):
         client.translate_document_from_filepath(tmp_path / "en.json", tmp_path / "de.po", **EN_DE)
 

@@ -46,7 +46,7 @@ def test_the_client_gets_each_refusal(start):
     assert refusal_of(translate, "", "en", "de") == (400, "The parameter q is empty.")
     assert refusal_of(translate, "dog", "en", "es") == (
         400,
-        'No model translates English into Spanish. That goes into "de".',
+        'No model translates English into Spanish. The targets for that source are "de".',
     )
     assert refusal_of(translate, "dog " * 300_000, "en", "de")[0] == 413
     assert refusal_of(translate, "crash", "en", "de")[0] == 500

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -81,6 +82,19 @@ def test_text_that_no_model_reads_is_refused(server, model, text, language):
     assert response.status_code == 400
     assert f"looks like {language}" in response.json()["error"]
     assert not model.calls
+
+
+def test_a_form_that_is_not_in_utf_8_is_refused(server):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    response = requests.post(
+        f"{server.url}/translate", "q=caf%E9&source=en&target=de", headers=form
+    )
+    assert (response.status_code, response.json()["error"]) == (400, "The form is not in UTF-8.")
+
+
+def test_a_few_words_that_look_foreign_are_doubtful(server):
+    answers = [server.translate(q, "auto", "fr").json() for q in ("Vielen Dank", "Open file")]
+    assert [answer["status"] for answer in answers] == ["doubtful", "ok"]
 
 
 def test_a_language_that_cannot_be_detected_is_assumed_if_it_is_the_only_one():
