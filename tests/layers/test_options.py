@@ -174,7 +174,7 @@ def test_an_adapted_model_translates_alike_live_and_exported(tokenizer, tmp_path
     translator.translate_with_scores(["A graph is traced before the model changes."])
     model.enable_lora(2)
     randomised(model).quantize("int8")
-    exported = kt.Translator.load(kt.export.export_saved_model(translator, tmp_path))
+    exported = kt.Translator.load(kt.export.export_saved_model(translator, tmp_path, quantize=None))
     texts = ["The dog sees a cat.", "the man hears"]
     expected, results = (each.translate_with_scores(texts) for each in (translator, exported))
     assert all(result.text for result in results)
