@@ -60,7 +60,7 @@ def told_of(languages: Languages, config: TrainingConfig) -> TrainingConfig:
     is_new = config.data.new_languages and not parent.closest(*languages)
     if is_users_own or (is_new and parent.closest(None, None)):
         return config
-    return config.with_defaults({"translation": parent.choose(*languages).settings})
+    return config.with_defaults({"translation": parent.choose(*languages).cue})
 
 
 def _is_among_several(languages: Languages, path: Path) -> bool:

@@ -15,6 +15,10 @@ from keras_transformer.common.messages import listing, printable
 
 _ASKS_FOR_LANGUAGES = re.compile(r"\btranslate (?:from )?(?:(\w+) )?(?:in)?to (\w+)", re.IGNORECASE)
 _ASKS_FOR_TRANSLATION = re.compile("(?i)translat|übersetz|tradu[cizr]|перев[ео]д|翻[译譯訳]")
+_ASKS_FOR_ANOTHER_TASK = re.compile(
+    r"(?i)\b(summar|question|answer|paraphras|classif|sentiment|grammar|headline|rewrite|generate"
+    r"|(cola|sst2|mnli|qnli|stsb|mrpc)\b)"
+)
 _SPECIAL_PIECE = re.compile(r"<\S+>|>>\S+<<|__\w+__|\b[a-z]{2,3}_[A-Z][A-Za-z]{1,3}\b")
 _MOST_LISTED = 12
 _FILLERS = {"from", "to", "into"}
@@ -31,11 +35,6 @@ class Direction(NamedTuple):
     @property
     def cue(self) -> dict[str, str]:
         return {"source_prefix": self.source_prefix, "first_token": self.first_token}
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Its cue, which asks for a translation whatever its words are."""
-        return self.cue | ({"translates": True} if is_another_task(self.cue) else {})
 
 
 class Directions(NamedTuple):
@@ -202,13 +201,18 @@ class Repertoire:
 
 
 def is_another_task(settings: Mapping[str, Any]) -> bool:
-    """Unless the settings say, a prefix does that has words but asks for no translation."""
+    """Unless the settings say, a prefix may. Other words, as "formal: ", may steer a translator."""
     if (translates := settings.get("translates")) is not None:
         return not translates
     prefix = str(settings.get("source_prefix", ""))
+    return bool(_ASKS_FOR_ANOTHER_TASK.search(prefix)) and not asks_for_translation(prefix)
+
+
+def asks_for_translation(prefix: str) -> bool:
+    """By such a word, or by nothing but tags and languages."""
     words = set(re.findall(r"[^\W\d_]+", _SPECIAL_PIECE.sub("", prefix).lower())) - _FILLERS
     name_languages = all(len(language_code(word) or "") == 2 for word in words)
-    return not (name_languages or _ASKS_FOR_TRANSLATION.search(prefix))
+    return name_languages or bool(_ASKS_FOR_TRANSLATION.search(prefix))
 
 
 @functools.lru_cache(maxsize=64)

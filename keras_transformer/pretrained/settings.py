@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_transformer.common.directions import is_another_task
+from keras_transformer.common.directions import asks_for_translation, is_another_task
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages, language_code
 from keras_transformer.model import Transformer
@@ -34,8 +34,8 @@ def task_of(
     if not family.MAY_TRANSLATE:
         codes = {language_code(name or "") for name in asked}
         settings["translates"] = len(codes - {None}) == 2
-    elif prefix == "" and not target and _must_be_asked(reading):
-        settings["translates"] = False  # Each text then holds its own instruction.
+    elif prefix is not None and not target and _names_another_task(prefix, reading):
+        settings["translates"] = False
     if family.forced_bos_token_id is not None:
         if (forced := reading.target.piece(family.forced_bos_token_id)) is None:
             raise InputError(
@@ -46,7 +46,10 @@ def task_of(
     return settings, metadata
 
 
-def _must_be_asked(reading: Reading) -> bool:
+def _names_another_task(prefix: str, reading: Reading) -> bool:
+    """With a blank one, a model that must be asked takes each text's own instruction."""
+    if prefix.strip():
+        return not asks_for_translation(prefix)
     return bool(reading.directions) and all(group.source_prefix for group in reading.directions)
 
 

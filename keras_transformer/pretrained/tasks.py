@@ -33,7 +33,7 @@ def choose_task(
         if pair := next(filter(None, sides), None):
             return {}, _recorded(source_lang and pair[0], target_lang and pair[1]) | listed
     chosen = repertoire.choose(source_lang, target_lang)
-    return chosen.settings, _recorded(*repertoire.tags_of(chosen)) | listed
+    return chosen.cue, _recorded(*repertoire.tags_of(chosen)) | listed
 
 
 def _recorded(source_lang: str | None, target_lang: str | None) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class TranslationSettings(Settings):
         source_suffix: Special tokens that it expects after the source's end.
         first_token: One that it expects after the start token, such as NLLB's "deu_Latn".
         translates: False for another task, such as summarising: each text is then read whole and as
-            it is, or refused. By default a `source_prefix` that asks for no translation means that.
+            it is, or refused. By default a `source_prefix` that names such a task means that.
         split_sentences: False takes each text whole.
         copy_without_letters: Whether a segment that has no letter, such as "👍" or "12:30", is its
             own translation. A model would invent words for it.

@@ -104,7 +104,7 @@ class Translator:
     @property
     def settings(self) -> TranslationSettings:
         own = self._backend.settings
-        return own.model_copy(update=self._direction.settings) if self._direction else own
+        return own.model_copy(update=self._direction.cue) if self._direction else own
 
     @property
     def language_pairs(self) -> list[Languages]:

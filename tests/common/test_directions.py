@@ -6,7 +6,13 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.common.directions import Direction, Directions, Repertoire, is_another_task
+from keras_transformer.common.directions import (
+    Direction,
+    Directions,
+    Repertoire,
+    asks_for_translation,
+    is_another_task,
+)
 from keras_transformer.common.language_names import LanguageNames
 from keras_transformer.translator import requests
 from keras_transformer.translator.cues import Cues
@@ -115,9 +121,12 @@ def test_the_settings_say_which_pair_is_its_own():
     assert Repertoire.of(metadata, {"source_prefix": "summarize: "}).pairs == []
 
 
-def test_a_prefix_of_words_that_ask_for_no_translation_is_another_task():
+def test_a_prefix_may_ask_for_a_translation_or_name_another_task_or_do_neither():
     translating = ["", "<2de> ", ">>fr<< ", "eng_Latn", "en2de: ", "into German: ", "Übersetze: "]
-    others = ["summarize: ", "<s>question: ", "fix: "]
-    assert [p for p in translating + others if is_another_task({"source_prefix": p})] == others
+    translating += ["Translate this question: "]
+    others, neither = ["summarize: ", "<s>question: ", "cola sentence: "], ["formal: "]
+    prefixes = translating + others + neither
+    assert [*filter(asks_for_translation, prefixes)] == translating
+    assert [p for p in prefixes if is_another_task({"source_prefix": p})] == others
     assert is_another_task({"translates": False})
-    assert not is_another_task({"source_prefix": "fix: ", "translates": True})
+    assert not is_another_task({"source_prefix": "summarize: ", "translates": True})

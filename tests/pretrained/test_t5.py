@@ -42,8 +42,11 @@ def test_a_task_of_the_users_own_may_read_whole_texts(folder, tmp_path, cli):
     assert (settings.source_prefix, settings.split_sentences) == ("summarize: ", False)
 
 
-def test_with_a_blank_prefix_each_text_says_what_its_task_is(folder):
-    assert kt.pretrained.load(folder, source_prefix="").settings.is_another_task
+@pytest.mark.parametrize("prefix", ["", "make it shorter: "])
+def test_a_prefix_that_asks_for_no_translation_is_another_task(folder, prefix):
+    assert kt.pretrained.load(folder, source_prefix=prefix).settings.is_another_task
+    steered = kt.pretrained.load(folder, source_prefix=prefix, target_lang="de")
+    assert not steered.settings.is_another_task
 
 
 def test_language_tags_in_the_vocabulary_are_tasks(tmp_path):

@@ -74,7 +74,7 @@ def test_rows_of_one_batch_differ_and_the_shared_glossary_is_for_its_own_pair(ec
     signature = TranslationGraph(search, {"pig": "Sau"}).signatures["translate"]
     targets = tf.constant(["fr", "", "es", "de", "fr"])
     blank = tf.zeros_like(targets)
-    found = signature(blank + "pig", blank, targets, blank, tf.constant([""] * 4 + ["html"]))
+    found = signature(blank + "old pig", blank, targets, blank, tf.constant([""] * 4 + ["html"]))
     texts = [text.decode() for text in found["translation"].numpy()]
-    assert texts == ["a pig", "the dog Sau", "", "the dog Sau", "a pig"]
+    assert texts == ["a old pig", "the dog old Sau", "", "the dog old Sau", "a old pig"]
     assert found["status"].numpy().tolist() == [b"ok", b"ok", b"bad_language", b"ok", b"ok"]

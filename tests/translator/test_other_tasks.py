@@ -29,14 +29,11 @@ def test_a_summariser_of_an_earlier_release_loses_them_too():
 
 @pytest.mark.slow
 def test_a_text_is_read_whole_and_as_it_is_or_refused(tokenizer):
-    echo = parrot(tokenizer, translates=False, max_tokens=60, max_length=40, beam_size=1)
-    texts = ["THE OLD KING SEES.\nA pig, bob@example.com.", "12", "a " * 50, "a " * 61]
+    """The parrot writes its prefix too, and so shows each time that the model was asked."""
+    limits = {"max_tokens": 60, "max_length": 40, "beam_size": 1}
+    echo = parrot(tokenizer, translates=False, source_prefix="a ", **limits)
+    texts = ["THE OLD KING. A pig,\nbo@b.com", "12", "a " * 50, "a " * 61]
     results = echo.translate_with_scores(texts)
     assert [result.status for result in results] == ["ok", "ok", "unfinished", "too_long"]
-    assert [result.text for result in results] == [
-        texts[0].replace("\n", " "),
-        "12",
-        " ".join("a" * 40),
-        "",
-    ]
-    assert results[1].score != 0  # The model has written it.
+    written = ["a THE OLD KING. A pig, bo@b.com", "a 12", " ".join("a" * 40), ""]
+    assert [result.text for result in results] == written
