@@ -20,7 +20,7 @@ from keras_transformer.text.vocabulary import Vocabulary
 MOST_REPEATS = 8  # A term that a sentence has more often is demanded once.
 FEW_DEMANDS = 8  # Every sentence may have so many.
 MOST_DEMANDS = 56  # The sentences of a row that have more share these.
-_OF_ANY_ROW, _BYTES_FOR_ANOTHER = 64, 48  # All the sentences of a row, by its length.
+_OF_ANY_ROW, _BYTES_FOR_ANOTHER = 64, 64  # All the sentences of a row, by its length.
 _MOST_SOUGHT = 64
 _BYTES_OF_ONE = 16  # A long term counts as several.
 

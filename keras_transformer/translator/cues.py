@@ -34,8 +34,8 @@ class Cues:
         targets = [None, *repertoire.targets.codes]
         found = [repertoire.between(source, target) for source in sources for target in targets]
         own = found[OWN] or repertoire.own
-        self.source_codes = _bare(repertoire.sources, [own.source_lang, *sources[1:]])
-        self.target_codes = _bare(repertoire.targets, [own.target_lang, *targets[1:]])
+        self.source_codes = _bare(repertoire.sources, own.source_lang, sources[1:])
+        self.target_codes = _bare(repertoire.targets, own.target_lang, targets[1:])
         self._is_served = np.array([direction is not None for direction in found])
         self._is_own = np.array([d is not None and d.cue == own.cue for d in found])
 
@@ -102,8 +102,10 @@ class Cues:
         return ids[0]
 
 
-def _bare(names: LanguageNames, codes: Sequence[str | None]) -> list[str | None]:
-    return [language_code(names.tag(code or "")) for code in codes]
+def _bare(names: LanguageNames, own: str | None, others: Sequence[str | None]) -> list[str | None]:
+    """A side that a row leaves blank is the model's own language, or else its only one."""
+    blank = own or (others[0] if len(others) == 1 else None)
+    return [language_code(names.tag(code or "")) for code in (blank, *others)]
 
 
 def _without_gaps(ids: tf.Tensor) -> tf.Tensor:

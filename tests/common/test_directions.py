@@ -63,6 +63,11 @@ def test_the_graph_reads_names_as_python_does(tokenizer, codes):
     assert [[None, *codes.split()][place] for place in places] == expected
 
 
+def test_a_blank_source_is_checked_as_the_only_one_that_the_model_reads(tokenizer):
+    cues = Cues(Repertoire(groups=T5), tokenizer, "")
+    assert (cues.source_codes, cues.target_codes) == (["en", "en"], [None, "de", "fr"])
+
+
 def test_a_tag_says_no_more_than_tells_two_apart():
     tags = LanguageNames(NLLB.split()).tags
     assert tags[:6] == ["en", "pt", "zh-Hans", "zh-Hant", "ar", "ar-Latn"]

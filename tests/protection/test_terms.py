@@ -94,7 +94,7 @@ def test_a_row_can_make_the_search_enforce_only_so_much():
 
 def test_a_longer_row_may_have_more_demands_in_all():
     demanded = Spans(tf.fill([200], "Sau"), tf.fill([200], Kind.TERM), tf.range(200))
-    enforced, _ = within_limits(demanded, tf.range(200) // 100, tf.constant([0, 480]))
+    enforced, _ = within_limits(demanded, tf.range(200) // 100, tf.constant([0, 640]))
     assert tf.math.bincount(enforced.owner // 100).numpy().tolist() == [64, 74]
 
 
