@@ -4,8 +4,7 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from keras_transformer.common.errors import InputError
@@ -88,16 +87,6 @@ class Repertoire:
             for g in metadata.get("directions", ())
         )
         return _repertoire(Direction(*languages_of(metadata), **cue), groups)
-
-    @classmethod
-    def of_pairs(cls, pairs: Iterable[Languages]) -> "Repertoire":
-        """Only to choose among them: it has no settings that would ask a model for one."""
-        targets_of = defaultdict(list)
-        for source, target in dict.fromkeys(pairs):
-            targets_of[source].append(target or "")
-        return cls(
-            groups=tuple(Directions((s,) if s else (), tuple(t)) for s, t in targets_of.items())
-        )
 
     def metadata_for(self, direction: Direction, metadata: Mapping[str, Any]) -> dict[str, Any]:
         """A model's metadata, if that were its own direction."""
