@@ -83,7 +83,7 @@ def limits_of(settings: TranslationSettings) -> str:
     if not settings.is_another_task:
         tokens += (
             f" where it cannot be split, or {FREE_SEGMENTS} sentences, lines or cells and one more "
-            f"for every {BYTES_FOR_A_SEGMENT} characters"
+            f"for every {BYTES_FOR_A_SEGMENT} bytes"
         )
     return f"The limit of a text is {settings.max_characters:,} characters, or {tokens}"
 
