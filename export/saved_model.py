@@ -109,6 +109,8 @@ def _export_translator(
 ) -> Path:
     model, tokenizer = exportable(translator.model), translator.tokenizer
     profile = profile_of(translator.metadata, translator.settings, tokenizer)
+    if glossary:  # It holds for the model's own pair alone, so there must be one.
+        profile.repertoire.choose(None, None)
     search = Search(model, tokenizer, translator.settings, profile, is_fixed=True)
     graph = TranslationGraph(search, glossary)
     usual, _ = sample_request(graph)

@@ -57,6 +57,11 @@ def test_chosen_languages_are_saved_as_its_own(echo, tmp_path):
     assert loaded.language_pairs == echo.language_pairs
 
 
+def test_a_glossary_is_not_exported_for_no_pair(echo, tmp_path):
+    with pytest.raises(kt.InputError, match="Name the target language"):
+        kt.export.export_saved_model(echo, tmp_path, glossary={"pig": "Sau"})
+
+
 def test_source_ids_are_what_the_encoder_takes(echo, tokenizer):
     ids = echo.source_ids(["pig", "the old cow"], target_lang="fr")
     expected = [[*tokenizer.encode(text), tokenizer.end_id] for text in ("a pig", "a the old cow")]
