@@ -30,7 +30,7 @@ class _Handle(Fields):
 @routes.post("", openapi_extra=_NewDocument.described())
 async def upload_document(asked: WithKey) -> dict[str, str]:
     fields = asked.fields(_NewDocument)
-    upload, translating = fields.file, asked.service.translating()
+    upload, translating = fields.file, asked.service.translating_files()
     upload.filename = fields.filename or upload.filename or ""
     if fields.output_format and not is_same_format(upload.filename, f"a.{fields.output_format}"):
         raise Refusal(

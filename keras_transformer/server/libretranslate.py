@@ -90,7 +90,7 @@ async def languages(asked: ByAnyone) -> list[dict[str, Any]]:
 async def translate_file(asked: WithKey) -> dict[str, Any]:
     """Answers when the translation is ready."""
     fields, documents = asked.fields(_TranslateFile), asked.service.documents
-    upload, translating = fields.file, asked.service.translating()
+    upload, translating = fields.file, asked.service.translating_files()
     wish = await fields.wish()
     document = await documents.add(asked.owner, upload, translating, wish)
     await asked.while_waiting(documents.wait_for(document))

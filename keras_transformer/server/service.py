@@ -68,6 +68,13 @@ class Service:
             raise Refusal("The server is stopping.", 503)
         return Translating(self.router, self._batcher, self.metrics)
 
+    def translating_files(self) -> Translating:
+        """A file waits for a server that goes away, but is not taken for one that is gone."""
+        translating = self.translating()
+        if not self.is_ready:
+            raise Refusal("A model's server does not answer. Try again shortly.", 503)
+        return translating
+
     def refresh(self) -> None:
         """Blocks while it loads any new versions. Requests see them only once they are warm."""
         for source in self._sources:

@@ -10,6 +10,17 @@ from keras_transformer import InputError
 from keras_transformer.server import Keys, limits
 
 FORM = {"name": "a", "source_lang": "en", "target_lang": "de", "entries": "a\tb"}
+FEW_EXAMPLES = settings(
+    max_examples=25,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+def any_request_of(operation):
+    return operation.as_strategy() | operation.as_strategy(schemathesis.GenerationMode.NEGATIVE)
 
 
 @pytest.mark.parametrize(
@@ -105,17 +116,44 @@ def test_no_request_that_the_description_suggests_is_a_server_error(start, tmp_p
     operations = [operation.ok() for operation in schema.get_all_operations()]
     assert len(operations) > 20
     for operation in operations:
-        modes = schemathesis.GenerationMode
 
-        @settings(
-            max_examples=25,
-            derandomize=True,
-            deadline=None,
-            database=None,
-            suppress_health_check=list(HealthCheck),
-        )
-        @given(operation.as_strategy() | operation.as_strategy(modes.NEGATIVE))
+        @FEW_EXAMPLES
+        @given(any_request_of(operation))
         def check(case):
             assert case.call().status_code < 500
 
         check()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "route",
+    [
+        "POST /v2/document/{document_id}",
+        "POST /v2/document/{document_id}/result",
+        "GET /download_file/{name}",
+    ],
+)
+def test_nor_is_one_about_a_document_that_exists(start, route, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server, (method, path), statuses = start(), route.split(), set()
+    operation = schemathesis.openapi.from_url(f"{server.url}/openapi.json")[path][method]
+
+    @FEW_EXAMPLES
+    @given(any_request_of(operation))
+    def check(case):
+        if method == "GET":
+            address = server.upload("a.txt", "dog").json()["translatedFileUrl"]
+            case.path_parameters = {"name": address.rpartition("/")[2]}
+        else:
+            form, file = {"source_lang": "en", "target_lang": "de"}, {"file": ("a.txt", "dog")}
+            handle = server.post("/v2/document", data=form, files=file).json()
+            server.post(f"/v2/document/{handle['document_id']}", json=handle)  # Waits for it.
+            case.path_parameters = {"document_id": handle["document_id"]}
+            if isinstance(case.body, dict) and isinstance(case.body.get("document_key"), str):
+                case.body = case.body | {"document_key": handle["document_key"]}
+        statuses.add(case.call().status_code)
+
+    check()
+    assert 200 in statuses
+    assert max(statuses) < 500

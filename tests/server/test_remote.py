@@ -76,11 +76,14 @@ def test_it_answers_503_while_the_server_is_away_and_a_document_waits(
     start, behind, base, meanwhile, monkeypatch
 ):
     monkeypatch.setattr(documents, "_SECONDS_BETWEEN_TRIES", 0.3)
+    monkeypatch.setattr(remote, "_QUIET_SECONDS", 600)  # So the document is the first to find out.
     server = start(RemoteSource(base, behind.address))
     behind.stop()
-    document, away = meanwhile(server.upload, "a.txt", "dog"), server.translate("dog")
-    assert (away.status_code, away.headers["Retry-After"]) == (503, "5")
-    assert (server.status_of("/ready"), server.status_of("/health")) == (503, 200)
+    document = meanwhile(server.upload, "a.txt", "dog")
+    until(lambda: server.status_of("/ready") == 503)
+    for away in (server.translate("dog"), server.upload("b.txt", "dog")):
+        assert (away.status_code, away.headers["Retry-After"]) == (503, "5")
+    assert server.status_of("/health") == 200
     behind.start()
     until(lambda: server.status_of("/ready") == 200)
     assert server.translate("dog").ok
