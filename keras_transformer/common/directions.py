@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.language_names import LanguageNames
-from keras_transformer.common.languages import Languages, language_code, languages_of
+from keras_transformer.common.languages import Languages, as_metadata, language_code, languages_of
 from keras_transformer.common.messages import listing, printable
 
 _ASKS_FOR_LANGUAGES = re.compile(r"\btranslate (?:from )?(?:(\w+) )?(?:in)?to (\w+)", re.IGNORECASE)
@@ -90,9 +90,7 @@ class Repertoire:
 
     def metadata_for(self, direction: Direction, metadata: Mapping[str, Any]) -> dict[str, Any]:
         """A model's metadata, if that were its own direction."""
-        source, target = self.tags_of(direction)
-        languages = {"source_lang": source, "target_lang": target}
-        return {**metadata, **{key: value for key, value in languages.items() if value}}
+        return {**metadata, **as_metadata(*self.tags_of(direction))}
 
     @functools.cached_property
     def sources(self) -> LanguageNames:
@@ -133,20 +131,12 @@ class Repertoire:
         source, target = source_lang or self.own.source_lang, target_lang or self.own.target_lang
         if not self.pairs:
             raise InputError(f"{_lacking(source, target)} It names no languages.")
-        is_open = not (source and target) and any(
-            self._named(source or s, target or t) for s, t in self.pairs
-        )
-        sides = {"source": source or self.takes_any_source, "target": target}
-        missing = " and ".join(side for side, is_known in sides.items() if not is_known)
-        if len({s for s, _ in self.pairs}) == 1:
-            missing = "target"
-        problem = f"Name the {missing} language." if is_open else _lacking(source, target)
         offered = listing(f"{s or 'any'} into {t}" for s, t in self.pairs)
         if len(self.pairs) > _MOST_LISTED:
             offered = f"the {len(self.pairs):,} `language_pairs`, such as {offered},"
         raise InputError(
-            f"{problem} Choose among {offered} with --source-lang and --target-lang, or in Python "
-            "with `source_lang` and `target_lang`."
+            f"{self._why_not(source, target)} Choose among {offered} with --source-lang and "
+            "--target-lang, or in Python with `source_lang` and `target_lang`."
         )
 
     def for_reading(self) -> tuple[str, str]:
@@ -175,6 +165,14 @@ class Repertoire:
     def _own_codes(self) -> Languages:
         source, target = self.own[:2]
         return source and self.sources.closest(source), target and self.targets.closest(target)
+
+    def _why_not(self, source: str | None, target: str | None) -> str:
+        """Either a side that was left open would settle it, or nothing would."""
+        if not any(self._named(source or s, target or t) for s, t in self.pairs):
+            return _lacking(source, target)
+        if source or self.takes_any_source or len({s for s, _ in self.pairs}) == 1:
+            return "Name the target language."
+        return f"Name the {'source' if target else 'source and target'} language."
 
     def _named(self, source_lang: str | None, target_lang: str | None) -> Direction | None:
         for name in (source_lang, target_lang):

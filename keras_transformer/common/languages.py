@@ -75,6 +75,12 @@ def languages_of(metadata: Mapping[str, Any]) -> Languages:
     return metadata.get("source_lang"), metadata.get("target_lang")
 
 
+def as_metadata(source_lang: str | None, target_lang: str | None) -> dict[str, Any]:
+    """Undoes `languages_of`. A blank language is left out."""
+    languages = {"source_lang": source_lang, "target_lang": target_lang}
+    return {key: value for key, value in languages.items() if value}
+
+
 def _direction(languages: Languages) -> str:
     source, target = (printable(language or "") for language in languages)
     return " ".join([f"from {source}"] * bool(source) + [f"into {target}"] * bool(target))

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from keras_transformer.common.directions import Directions, Repertoire
+from keras_transformer.common.languages import as_metadata
 
 logger = logging.getLogger(__name__)
 
@@ -16,13 +17,13 @@ def choose_task(
     A model of many languages needs none of its own, or only one side's.
     """
     if prefix is not None:
-        return {"source_prefix": prefix}, _recorded(source_lang, target_lang)
+        return {"source_prefix": prefix}, as_metadata(source_lang, target_lang)
     if not known:
         logger.warning(
             "The model does not say what it translates. If it expects words before each sentence, "
             "give them to `import MODEL --source-prefix WORDS`."
         )
-        return {}, _recorded(source_lang, target_lang)
+        return {}, as_metadata(source_lang, target_lang)
 
     repertoire = Repertoire(groups=tuple(known))
     listed = {"directions": [_as_json(group) for group in known]}
@@ -31,14 +32,9 @@ def choose_task(
             repertoire.closest(source_lang or s, target_lang or t) for s, t in repertoire.pairs
         )
         if pair := next(filter(None, sides), None):
-            return {}, _recorded(source_lang and pair[0], target_lang and pair[1]) | listed
+            return {}, as_metadata(source_lang and pair[0], target_lang and pair[1]) | listed
     chosen = repertoire.choose(source_lang, target_lang)
-    return chosen.cue, _recorded(*repertoire.tags_of(chosen)) | listed
-
-
-def _recorded(source_lang: str | None, target_lang: str | None) -> dict[str, Any]:
-    languages = {"source_lang": source_lang, "target_lang": target_lang}
-    return {key: value for key, value in languages.items() if value}
+    return chosen.cue, as_metadata(*repertoire.tags_of(chosen)) | listed
 
 
 def _as_json(group: Directions) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.common.directions import Repertoire
+from keras_transformer.common.directions import Direction, Repertoire
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.language_names import LanguageNames
 from keras_transformer.common.languages import language_code
@@ -37,7 +37,7 @@ class Cues:
         self.source_codes = _bare(repertoire.sources, own.source_lang, sources[1:])
         self.target_codes = _bare(repertoire.targets, own.target_lang, targets[1:])
         self._is_served = np.array([direction is not None for direction in found])
-        self._is_own = np.array([d is not None and d.cue == own.cue for d in found])
+        self._is_own = np.array([d is not None and _is_of_pair(d, own) for d in found])
 
         directions = [direction or own for direction in found]
         prefixes = {prefix: n for n, prefix in enumerate({d.source_prefix: 0 for d in directions})}
@@ -100,6 +100,11 @@ class Cues:
                 f"`first_token` must be one of the model's tokens. Received {piece!r}."
             )
         return ids[0]
+
+
+def _is_of_pair(direction: Direction, own: Direction) -> bool:
+    """The cue does not tell the sources apart, if the model need not be told which it reads."""
+    return direction.cue == own.cue and own.source_lang in (None, direction.source_lang)
 
 
 def _bare(names: LanguageNames, own: str | None, others: Sequence[str | None]) -> list[str | None]:

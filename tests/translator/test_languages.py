@@ -5,8 +5,9 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.common.directions import Directions
-from keras_transformer.translator import Search, TranslationGraph, profile_of
+from keras_transformer.common.directions import Direction, Directions, Repertoire
+from keras_transformer.translator import Search, TranslationGraph, profile_of, requests
+from keras_transformer.translator.cues import Cues
 from tests.parrot import parrot
 
 # The prefixes differ in length.
@@ -60,6 +61,15 @@ def test_chosen_languages_are_saved_as_its_own(echo, tmp_path):
 def test_a_glossary_is_not_exported_for_no_pair(echo, tmp_path):
     with pytest.raises(kt.InputError, match="Name the target language"):
         kt.export.export_saved_model(echo, tmp_path, glossary={"pig": "Sau"})
+
+
+@pytest.mark.parametrize("sources", [("fr", "es"), ()])
+def test_another_source_is_not_the_models_own_pair_though_the_cue_is_the_same(tokenizer, sources):
+    cues = Cues(Repertoire(Direction("fr", "en"), (Directions(sources, ("en",)),)), tokenizer, "")
+    asked = tf.constant(["", "French", "es"])
+    found, are_lacking = requests.directions(cues, asked, tf.zeros_like(asked))
+    assert not are_lacking.numpy().any()
+    assert cues.are_own(found).numpy().tolist() == [True, True, False]
 
 
 def test_source_ids_are_what_the_encoder_takes(echo, tokenizer):
