@@ -16,7 +16,7 @@ from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from keras_transformer.engine import with_optimisers
+from keras_transformer.engine import is_one_piece, with_optimisers
 from keras_transformer.export.rewriting import CALLS, rewrite
 
 _USUAL_OPTIONS = tf.compat.v1.ConfigProto(allow_soft_placement=True).SerializeToString()
@@ -82,7 +82,8 @@ def _shrink(library: _Library) -> None:
         if any(map(has_effect, function.node_def)):
             effects.add(name)
         is_small = len(function.node_def) <= len(function.signature.input_arg)
-        if "_noinline" not in function.attr and (callers[name] == 1 or is_small):
+        stays_apart = "_noinline" in function.attr or is_one_piece(name)
+        if not stays_apart and (callers[name] == 1 or is_small):
             inlined[name] = function
 
 

@@ -3,6 +3,7 @@
 from keras_transformer.decoding import arguments
 from keras_transformer.decoding.bans import Bans
 from keras_transformer.decoding.beam_search import beam_search
+from keras_transformer.decoding.branching import seldom
 from keras_transformer.decoding.loop import Hypotheses, SharedCache, Step
 from keras_transformer.decoding.phrases import Phrases
 from keras_transformer.decoding.restraints import Restraints

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_transformer.decoding.branching import seldom
 from keras_transformer.decoding.candidates import Offer
 from keras_transformer.decoding.rules import without
 
@@ -29,7 +30,7 @@ class Bans(NamedTuple):
             return without(is_barred, offer.log_probs, offer.tokens)
 
         has_any = tf.reduce_any(self.ids > 0) | tf.reduce_any(self.most_repeats > 0)
-        log_probs, tokens = tf.cond(has_any, narrowed, lambda: (offer.log_probs, offer.tokens))
+        log_probs, tokens = seldom(has_any, narrowed, lambda: (offer.log_probs, offer.tokens))
         return offer._replace(log_probs=log_probs, tokens=tokens)
 
 

@@ -7,6 +7,7 @@ the maxima, and only those blocks are sorted, cleared of banned tokens and norma
 import numpy as np
 import tensorflow as tf
 
+from keras_transformer.decoding.branching import seldom
 from keras_transformer.decoding.rules import (
     IMPOSSIBLE,
     Progress,
@@ -50,7 +51,7 @@ def likeliest_tokens(
         is_plain = is_midway(rules, progress)
         if confined:
             is_plain &= ~tf.reduce_any(tf.equal(progress.last_ids, confined.token))
-        best, tokens = tf.cond(is_plain, under_the_bans, under_all_rules)
+        best, tokens = seldom(~is_plain, under_all_rules, under_the_bans)
     else:  # These hold at any position, as the rules of a subclass may.
         best, tokens = under_all_rules()
     best, tokens = (tf.reshape(x, (sentences, beams, count)) for x in (best, tokens))

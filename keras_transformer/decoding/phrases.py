@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_transformer.decoding.branching import seldom
 from keras_transformer.decoding.candidates import Candidates, Offer, pick, side_by_side, top
 from keras_transformer.decoding.rules import IMPOSSIBLE, Progress
 
@@ -57,7 +58,7 @@ class Phrases:
             own = {name: tf.gather(getattr(self, name), rows) for name in _PER_SENTENCE}
             return dataclasses.replace(self, **own)._revised(best, offer, states, progress)
 
-        return tf.cond(tf.reduce_any(tf.gather(self.forms, rows) != ""), revised, lambda: best)
+        return seldom(tf.reduce_any(tf.gather(self.forms, rows) != ""), revised, lambda: best)
 
     def _revised(
         self, best: Candidates, offer: Offer, states: _State, progress: Progress

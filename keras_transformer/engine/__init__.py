@@ -14,4 +14,4 @@ from keras_transformer.engine.loading import cores_to_come, load_for_this_machin
 from keras_transformer.engine.own_model import OwnModel, can_decode
 from keras_transformer.engine.shortlist import Shortlist
 from keras_transformer.engine.starting import quick_start, with_optimisers
-from keras_transformer.engine.tracing import Traces, seldom, traced_once
+from keras_transformer.engine.tracing import Traces, is_one_piece, traced_once

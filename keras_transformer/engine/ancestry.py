@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_transformer.architecture import Architecture
-from keras_transformer.decoding import SharedCache
+from keras_transformer.decoding import SharedCache, seldom
 from keras_transformer.engine.heads import HIDDEN, Grid, Memory, rounded_up
 
 _MOST_STEPS_BETWEEN_COPIES = 8
@@ -39,8 +39,13 @@ def empty_cache(context: Any, sentences: tf.Tensor, arch: Architecture) -> Share
     )
 
 
+def with_free_slots(cache: SharedCache, position: tf.Tensor, beam_size: int) -> SharedCache:
+    is_full = tf.equal(position % _steps_between_copies(beam_size), 0)
+    return seldom(is_full, lambda: _renewed(*cache, position, beam_size), lambda: cache)
+
+
 class Ancestry:
-    """One step's view of the cache.
+    """One step's view of a cache that has free slots.
 
     Attributes:
         grid: Of the hypotheses, by sentence and beam.
@@ -49,33 +54,35 @@ class Ancestry:
         context: As given to `empty_cache`, for the same sentences.
     """
 
-    def __init__(self, cache: SharedCache, position: tf.Tensor, beam_size: int) -> None:
+    def __init__(self, cache: SharedCache, position: tf.Tensor, beam_size: int, tile: int) -> None:
         steps = position % _steps_between_copies(beam_size)
-        (sentence, sight), (self.positions, self._memories, self.context) = tf.cond(
-            tf.equal(steps, 0), lambda: _renewed(*cache, position, beam_size), lambda: cache
-        )
+        (sentence, sight), (self.positions, memories, self.context) = cache
+        self._memories = list(memories)
         sentences, slots = tf.unstack(tf.shape(self.positions))
         beams = tf.math.unsorted_segment_sum(tf.ones_like(sentence), sentence, sentences)
-        self.grid = Grid(tf.range(beam_size) < beams[:, None])
-        slot = (steps * beam_size + self.grid.places)[:, None]
-        sight = tf.where(tf.equal(tf.range(slots), slot), 0.0, sight)
+        grid = self.grid = Grid(tf.range(beam_size) < beams[:, None], tile)
+        slot = (steps * beam_size + grid.places)[:, None]
+        sight = tf.where(tf.equal(tf.range(slots), grid.real(slot)), 0.0, sight)
         self._hypotheses = _Hypotheses(sentence, sight)
-        self.bias = tf.gather(sight, self.grid.rows)
+        self.bias = tf.gather(sight, grid.rows)
         heads = self._memories[0].keys.shape[1]
         self._written = tf.reshape(
-            (sentence[:, None] * heads + tf.range(heads)) * slots + slot, [-1]
+            (grid.sentences[:, None] * heads + tf.range(heads)) * slots + slot, [-1]
         )
+        self._shapes = [tf.shape(x) for x in memories[0]]
 
     def add(self, layer: int, keys: tf.Tensor, values: tf.Tensor) -> Memory:
         """The layer's keys and values, with those of this step, which have a row each."""
 
-        def written(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
+        def written(old: tf.Tensor, new: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
             rows, new = (tf.reshape(x, (-1, old.shape[3])) for x in (old, new))
             # A scatter would copy it all. This buffer is the search's own, from `_renewed`.
             rows = tf.raw_ops.InplaceUpdate(x=rows, i=self._written, v=new)
-            return tf.reshape(rows, tf.shape(old))
+            return tf.reshape(rows, shape)
 
-        self._memories[layer] = Memory(*map(written, self._memories[layer], (keys, values)))
+        self._memories[layer] = Memory(
+            *map(written, self._memories[layer], (keys, values), self._shapes)
+        )
         return self._memories[layer]
 
     def cache(self) -> SharedCache:

@@ -14,16 +14,30 @@ class Grid:
 
     Args:
         present: (sentences, places), True where a row belongs. Rows are in that order.
+        tile: The last row is repeated until their number is a multiple of this.
     """
 
-    def __init__(self, present: tf.Tensor) -> None:
+    def __init__(self, present: tf.Tensor, tile: int = 1) -> None:
         where = tf.cast(tf.where(present), tf.int32)
+        self._tile, self._count = tile, tf.shape(where)[0]
+        where = self.tiled(where)
         self.sentences, self.places = tf.unstack(where, axis=1)
         self._length = tf.shape(present)[1]
         counts = tf.cumsum(tf.reshape(tf.cast(present, tf.int32), [-1]))
         self.rows = tf.reshape(tf.maximum(counts - 1, 0), tf.shape(present))[:, None]
         self._into: dict[int, tf.Tensor] = {}
         self._out_of: dict[int, tf.Tensor] = {}
+
+    def tiled(self, rows: tf.Tensor) -> tf.Tensor:
+        """One row for each place that is present, and then the repeats."""
+        if self._tile == 1:
+            return rows
+        places = tf.range(self._count + -self._count % self._tile)
+        return tf.gather(rows, tf.minimum(places, self._count - 1))
+
+    def real(self, rows: tf.Tensor) -> tf.Tensor:
+        """Undoes `tiled`."""
+        return rows if self._tile == 1 else rows[: self._count]
 
     def split(self, rows: tf.Tensor, width: int) -> tf.Tensor:
         """From (rows, heads * `width`). A place without a row repeats the one before."""

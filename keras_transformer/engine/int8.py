@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.engine import private_ops
-from keras_transformer.engine.kernels import Kernels
+from keras_transformer.engine.kernels import TILE, Kernels
 from keras_transformer.engine.matrices import Arithmetic, Matrices, Matrix, columns_of, held
 from keras_transformer.engine.private_ops import LARGEST
 
@@ -20,14 +20,16 @@ class SteadyArithmetic(Arithmetic):
     oneDNN's kernels do so, and are named here since TensorFlow may not choose them by itself.
     """
 
+    tile = TILE
+
     def product(self, x: tf.Tensor, y: tf.Tensor, transposed: bool) -> tf.Tensor:
         return private_ops.batch_product(x, y, transposed)
 
     def softmax(self, x: tf.Tensor) -> tf.Tensor:
         return private_ops.softmax(x)
 
-    def inverse_root(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.math.rsqrt(tf.cast(x, tf.float64)), tf.float32)
+    def over_root(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        return x / tf.sqrt(y)  # Both are rounded exactly, which `rsqrt` is not.
 
 
 class Int8Matrices(Matrices):
@@ -50,15 +52,13 @@ class _Int8Matrix(Matrix):
     def __init__(self, kernel: np.ndarray, bias: np.ndarray | None, kernels: Kernels) -> None:
         super().__init__(bias)
         integers, divisors = keras.quantizers.abs_max_quantize(kernel, axis=0, to_numpy=True)
-        self._integers = tf.Variable(tf.bitcast(integers, tf.qint8), trainable=False)
-        self._scales = held(LARGEST / np.asarray(divisors)[0])
+        self._integers = tf.Variable(tf.bitcast(integers[None, None], tf.qint8), trainable=False)
+        self._scales = held(1 / (LARGEST * np.asarray(divisors)[0]))
         self._kernels, self._number = kernels, next(_NUMBERS)
 
     def _product(self, rows: tf.Tensor) -> tf.Tensor:
-        product = self._kernels.multiply(rows, self._integers.value(), self._scales(), self._number)
-        product.set_shape([None, self._integers.shape[1]])
-        return product
+        return self._kernels.multiply(rows, self._integers.value(), self._scales(), self._number)
 
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         integers = columns_of(tf.bitcast(self._integers, tf.int8), ids)
-        return tf.cast(integers, tf.float32) * (tf.gather(self._scales(), ids[:, None]) / LARGEST)
+        return tf.cast(integers, tf.float32) * (tf.gather(self._scales(), ids[:, None]) * LARGEST)

@@ -19,7 +19,7 @@ from keras_transformer.engine.private_ops import LARGEST
 
 # Rows go into the convolution as images of this width. At another width the op may want its weights
 # in another layout than the one that it keeps, and would then convert them at every call.
-_TILE = 4
+TILE = 4
 
 # A kernel that oneDNN has no fast code for takes some 200 times as long as floats.
 _MOST_TIME_OVER_FLOATS = 10.0
@@ -49,9 +49,14 @@ class Kernels:
     def multiply(
         self, rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, number: int
     ) -> tf.Tensor:
-        """`rows @ (integers * scales / LARGEST)`. No two matrices may have the same `number`."""
-        inputs = [rows, integers, scales, tf.constant(number), self._floats.resource_handle]
-        return private_ops.call_one_of(_functions(), self._graph.kernel, inputs, number)
+        """`rows @ (integers * scales * LARGEST)`, for a multiple of `TILE` rows.
+
+        `integers` are (1, 1, inputs, outputs). No two matrices may have the same `number`.
+        """
+        tiles = tf.reshape(rows, (1, -1, TILE, integers.shape[2]))
+        inputs = [tiles, integers, scales, tf.constant(number), self._floats.resource_handle]
+        product = private_ops.call_one_of(_functions(), self._graph.kernel, inputs, number)
+        return tf.reshape(product, (-1, integers.shape[3]))
 
 
 class _SetAtLoad(tf.saved_model.experimental.TrackableResource):
@@ -77,43 +82,49 @@ def best_kernel() -> tf.Tensor:
     if not private_ops.are_present():
         return tf.constant(Kernel.FLOATS, tf.int32)
     # Only the fast convolution for processors without VNNI rounds the weights to 7 bits.
-    _, is_exact = _trial(_by_convolution)
+    is_exact = _seconds_for(_by_convolution) < np.inf
     return tf.cond(is_exact, _matrix_product_if_fast, lambda: int(Kernel.CONVOLUTION))
 
 
 def _matrix_product_if_fast() -> tf.Tensor:
-    def again(trials: tf.Tensor, floats: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        seconds, is_exact = _trial(_by_matrix_product)
-        with tf.control_dependencies([seconds]):
-            floats = tf.minimum(floats, _trial(lambda x, *matrix: x @ _unpacked(*matrix))[0])
-        is_fast = (trials >= _WARMING_TRIALS) & (seconds < floats * _MOST_TIME_OVER_FLOATS)
-        return trials + 1, floats, is_exact & is_fast
+    def by_floats(tiles: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor) -> tf.Tensor:
+        return _as_rows(tiles) @ _unpacked(integers, scales)
 
-    *_, is_good = tf.while_loop(
-        lambda trials, _, is_good: ~is_good & (trials < _MOST_TRIALS),
+    def again(trials: tf.Tensor, floats: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        seconds = _seconds_for(_by_matrix_product)
+        with tf.control_dependencies([seconds]):
+            floats = tf.minimum(floats, _seconds_for(by_floats))
+        is_fast = (trials >= _WARMING_TRIALS) & (seconds < floats * _MOST_TIME_OVER_FLOATS)
+        return trials + 1, floats, is_fast
+
+    *_, is_fast = tf.while_loop(
+        lambda trials, _, is_fast: ~is_fast & (trials < _MOST_TRIALS),
         again,
         (0, tf.constant(np.inf, tf.float64), False),
         parallel_iterations=1,
     )
-    return tf.where(is_good, int(Kernel.MATRIX_PRODUCT), int(Kernel.FLOATS))
+    return tf.where(is_fast, int(Kernel.MATRIX_PRODUCT), int(Kernel.FLOATS))
 
 
-def _trial(product: Callable[..., tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
-    """The seconds that one product takes, and whether it gets the largest sums exactly."""
+def _seconds_for(product: Callable[..., tf.Tensor]) -> tf.Tensor:
+    """The time of one product, or infinity if it gets the largest sums wrong.
+
+    The time must depend on the sums in any case, or TensorFlow would not compute them.
+    """
     size, start = 128, tf.timestamp()
     one = tf.cast(start > 0, tf.float32)  # Unlike a constant, it lets nothing be computed ahead.
-    integers = tf.bitcast(tf.fill((size, size), tf.cast(one * LARGEST, tf.int8)), tf.qint8)
-    sums = product(tf.fill((64, size), one), integers, tf.ones(size))
+    integers = tf.bitcast(tf.fill((1, 1, size, size), tf.cast(one * LARGEST, tf.int8)), tf.qint8)
+    sums = product(tf.fill((1, 16, TILE, size), one), integers, tf.fill([size], LARGEST**-2))
     with tf.control_dependencies([sums]):
-        return tf.timestamp() - start, tf.reduce_all(abs(sums - size) < 0.1)
+        return tf.where(tf.reduce_all(abs(sums - size) < 0.1), tf.timestamp() - start, np.inf)
 
 
 @functools.cache
 def _functions() -> list[Any]:
     """In the order of `Kernel`."""
     inputs = [
-        tf.TensorSpec([None, None], tf.float32, "rows"),
-        tf.TensorSpec([None, None], tf.qint8, "integers"),
+        tf.TensorSpec([1, None, TILE, None], tf.float32, "tiles"),
+        tf.TensorSpec([1, 1, None, None], tf.qint8, "integers"),
         tf.TensorSpec([None], tf.float32, "scales"),
         tf.TensorSpec([], tf.int32, "number"),
         tf.TensorSpec([], tf.resource, "floats"),
@@ -126,7 +137,7 @@ def _functions() -> list[Any]:
 
 
 def _as_floats(
-    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, number: tf.Tensor, floats: tf.Tensor
+    tiles: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, number: tf.Tensor, floats: tf.Tensor
 ) -> tf.Tensor:
     """Unpacking takes longer than a product of few rows, so the map `floats` keeps the result."""
     kept = tf.raw_ops.ReadVariableOp(resource=floats, dtype=tf.variant)
@@ -141,34 +152,34 @@ def _as_floats(
         return matrix
 
     is_kept = tf.raw_ops.TensorMapHasKey(input_handle=kept, key=number)
-    return tf.matmul(rows, tf.cond(is_kept, looked_up, added))
+    return tf.matmul(_as_rows(tiles), tf.cond(is_kept, looked_up, added))
 
 
 def _unpacked(integers: tf.Tensor, scales: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.bitcast(integers, tf.int8), tf.float32) * (scales / LARGEST)
+    return tf.cast(tf.bitcast(_as_rows(integers), tf.int8), tf.float32) * (scales * LARGEST)
 
 
 def _by_convolution(
-    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, *_: tf.Tensor
+    tiles: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, *_: tf.Tensor
 ) -> tf.Tensor:
-    count, width = tf.unstack(tf.shape(rows))
-    rounded, largest = _rounded(tf.pad(rows, count * tf.constant([[0, -1], [0, 0]]) % _TILE))
-    tiles = tf.reshape(rounded, (-1, 1, _TILE, width))
-    sums = private_ops.convolution(tiles, tf.reshape(integers, (1, 1, width, -1)))
-    sums = tf.cast(tf.reshape(sums, (tf.size(largest), -1)), tf.float32)
-    return tf.slice(sums * (largest * LARGEST**-2) * scales, [0, 0], [count, -1])
+    rounded, largest = _rounded(tiles)
+    return tf.cast(private_ops.convolution(rounded, integers), tf.float32) * largest * scales
 
 
 def _by_matrix_product(
-    rows: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, *_: tf.Tensor
+    tiles: tf.Tensor, integers: tf.Tensor, scales: tf.Tensor, *_: tf.Tensor
 ) -> tf.Tensor:
-    rounded, largest = _rounded(rows)
-    return private_ops.matrix_product(rounded, integers, scales) * largest
+    rounded, largest = _rounded(_as_rows(tiles))
+    return private_ops.matrix_product(rounded, _as_rows(integers), scales) * largest
+
+
+def _as_rows(x: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(x, (-1, tf.shape(x)[3]))
 
 
 def _rounded(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """qint8, and the value that `LARGEST` stands for in each row. So no row changes another."""
-    largest = tf.maximum(tf.reduce_max(tf.abs(rows), 1, keepdims=True), 1e-30)
+    largest = tf.reduce_max(tf.abs(rows), -1, keepdims=True)  # Where it is 0, so is the product.
     integers, _, _ = tf.raw_ops.QuantizeV2(
         input=rows / largest,
         min_range=-1.0,

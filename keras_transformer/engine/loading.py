@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from keras_transformer.engine import private_ops
+from keras_transformer.engine import private_ops, tailoring
 from keras_transformer.engine.batching import Batching, one_for_each_core
 
 _CORES = "parallel_batches"
@@ -20,30 +20,31 @@ def cores_to_come() -> tf.Variable:
 
 
 def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
-    """`tf.saved_model.load`, with a batch for each core, and the faster of two sets of kernels."""
-    loaded = _with_onednn(folder) if _gains_by_onednn(folder) else tf.saved_model.load(str(folder))
+    """`tf.saved_model.load`, with a batch for each core, and a graph that suits the processor."""
+    has_gpu = tf.config.get_visible_devices("GPU")
+    loaded = tf.saved_model.load(str(folder)) if has_gpu else _load_tailored(folder)
     for resource in getattr(loaded, "resources", ()):
         if isinstance(resource, tf.Variable) and resource.name.startswith(_CORES):
             resource.assign(cores or one_for_each_core())
     return loaded
 
 
-def _gains_by_onednn(folder: Path) -> bool:
-    """On x86, TensorFlow leaves it off without VNNI, BF16 or AMX. It is faster there too."""
-    size = sum(file.stat().st_size for file in folder.glob("variables/*"))
-    is_unused = private_ops.are_present() and not private_ops.is_on_by_itself()
-    return size >= _LARGE_MODEL and is_unused and not tf.config.get_visible_devices("GPU")
-
-
-def _with_onednn(folder: Path) -> Any:
-    """The export itself names plain ops, so that it also runs where there is no oneDNN."""
+def _load_tailored(folder: Path) -> Any:
     graph_file = tf.saved_model.SAVED_MODEL_FILENAME_PB
     saved = SavedModel.FromString((folder / graph_file).read_bytes())
-    for function in saved.meta_graphs[0].graph_def.library.function:
-        for node in function.node_def:
-            private_ops.rename_product(node)
+    functions = saved.meta_graphs[0].graph_def.library.function
+    tailoring.straighten_steps(functions)
+    if _gains_by_onednn(folder):
+        tailoring.use_onednn(functions)
     with tempfile.TemporaryDirectory() as view:
         Path(view, graph_file).write_bytes(saved.SerializeToString())
+        del saved, functions  # TensorFlow reads a copy of its own.
         for name in (tf.saved_model.VARIABLES_DIRECTORY, tf.saved_model.ASSETS_DIRECTORY):
             Path(view, name).symlink_to(folder.resolve() / name)
         return tf.saved_model.load(view)
+
+
+def _gains_by_onednn(folder: Path) -> bool:
+    """On x86, TensorFlow leaves it off without VNNI, BF16 or AMX. It is faster there too."""
+    size = sum(file.stat().st_size for file in folder.glob("variables/*"))
+    return size >= _LARGE_MODEL and private_ops.are_present() and not private_ops.is_on_by_itself()

@@ -12,14 +12,16 @@ _LARGEST_CONSTANT = 4096  # In numbers. Large constants make a graph very slow t
 class Arithmetic:
     """The ops between the matrices whose last digit may depend on the size of the batch."""
 
+    tile = 1  # The matrices take rows in multiples of this.
+
     def product(self, x: tf.Tensor, y: tf.Tensor, transposed: bool) -> tf.Tensor:
         return tf.matmul(x, y, transpose_b=transposed)
 
     def softmax(self, x: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(x)
 
-    def inverse_root(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.math.rsqrt(x)
+    def over_root(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        return x * tf.math.rsqrt(y)
 
 
 class Matrix(abc.ABC):

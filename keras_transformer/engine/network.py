@@ -7,11 +7,11 @@ equal to the layers' own, under every option.
 import tensorflow as tf
 
 from keras_transformer.decoding import SharedCache, Step
-from keras_transformer.engine.ancestry import Ancestry, empty_cache
+from keras_transformer.engine.ancestry import Ancestry, empty_cache, with_free_slots
 from keras_transformer.engine.heads import Grid, hiding, rounded_up
 from keras_transformer.engine.shortlist import ListedOutput, Shortlist
 from keras_transformer.engine.stack import Context, Stack
-from keras_transformer.engine.tracing import traced_once
+from keras_transformer.engine.tracing import in_one_piece, traced_once
 from keras_transformer.engine.weights import Weights
 
 
@@ -36,11 +36,8 @@ class Network:
         def step(
             ids: tf.Tensor, position: tf.Tensor, cache: SharedCache, _: object
         ) -> tuple[tf.Tensor, SharedCache]:
-            past = Ancestry(cache, position, beam_size)
-            bias = self._decoder.plus_relative(past.bias, position[None], past.positions)
-            encoded, still_own = past.context
-            x, _ = self._decoder.run(ids, position[None], past.grid, past.add, bias, encoded)
-            return self._logits(x, past.grid, still_own), past.cache()
+            cache = with_free_slots(cache, position, beam_size)
+            return in_one_piece(lambda: self._step(ids, position, cache, beam_size))
 
         return step, empty_cache((context, own), tf.shape(source)[0], self.architecture), ()
 
@@ -54,6 +51,15 @@ class Network:
         """For each layer, (sentences, heads, target length, source length)."""
         *_, weights = self._read(source, target)
         return [layer[..., : tf.shape(source)[1]] for layer in weights]
+
+    def _step(
+        self, ids: tf.Tensor, position: tf.Tensor, cache: SharedCache, beam_size: int
+    ) -> tuple[tf.Tensor, SharedCache]:
+        past = Ancestry(cache, position, beam_size, self._weights.arithmetic.tile)
+        bias = self._decoder.plus_relative(past.bias, position[None], past.positions)
+        encoded, own = past.context
+        x, _ = self._decoder.run(ids, position[None], past.grid, past.add, bias, encoded)
+        return past.grid.real(self._logits(x, past.grid, own)), past.cache()
 
     def _logits(self, x: tf.Tensor, grid: Grid, own: tuple[tf.Tensor, ...]) -> tf.Tensor:
         return self._listed.logits(x, grid, *own) if self._listed else self._output(x)

@@ -13,7 +13,9 @@ OPS = _MATRIX_PRODUCT, _CONVOLUTION, _BATCH_PRODUCT, _SOFTMAX = (
     "_MklSoftmax",
 )
 LARGEST = 127.0
+CHOICE = "StatelessCase"
 
+_INLINED = "_lower_as_multi_device_function"
 _OF_FLOATS: dict[str, Any] = {
     "T": {"type": tf.float32.as_datatype_enum},
     "_kernel": {"s": b"MklNameChangeOp"},
@@ -34,7 +36,7 @@ def is_on_by_itself() -> bool:
     return bool(_pywrap_util_port.IsMklEnabled())
 
 
-def rename_product(node: tf.compat.v1.NodeDef) -> None:
+def rename_for_onednn(node: tf.compat.v1.NodeDef) -> None:
     """Makes a product of floats oneDNN's, as TensorFlow would. Other nodes stay as they are."""
     if node.op in ("MatMul", "BatchMatMulV2") and node.attr["T"].type == _OF_FLOATS["T"]["type"]:
         node.op = f"_Mkl{node.op}"
@@ -50,9 +52,10 @@ def softmax(x: tf.Tensor) -> tf.Tensor:
 
 
 def matrix_product(rows: tf.Tensor, weights: tf.Tensor, scales: tf.Tensor) -> tf.Tensor:
-    """Of qint8, in which `LARGEST` stands for 1 in `rows`, and for its column's scale."""
-    inputs = [rows, weights, tf.zeros_like(scales), tf.constant(-1.0), tf.constant(1.0)]
-    inputs += [scales, scales]
+    """qint8 by qint8, as floats, and times each column's scale."""
+    # The op divides each of the two ranges by `LARGEST`.
+    low, high = tf.constant(-(LARGEST**2)), tf.constant(LARGEST**2)
+    inputs = [rows, weights, tf.zeros_like(scales), low, high, scales, scales]
     return _op(
         _MATRIX_PRODUCT,
         inputs,
@@ -97,13 +100,27 @@ def call_one_of(functions: list[Any], index: tf.Tensor, inputs: list[Any], owner
         function.add_to_graph(tf.compat.v1.get_default_graph())
     branches = [{"name": f.name, "attr": {"matrix": {"i": owner}}} for f in functions]
     return _op(
-        "StatelessCase",
+        CHOICE,
         [index, *inputs],
         [tf.float32],
         Tin=_types([tensor.dtype for tensor in inputs]),
         Tout=_types([tf.float32]),
         branches={"list": {"func": branches}},
     )
+
+
+def settle(choice: tf.compat.v1.NodeDef, index: int) -> None:
+    """Turns the node of `call_one_of` into that function's own ops, once TensorFlow prepares it."""
+    choice.op = "PartitionedCall"
+    choice.attr["f"].func.name = choice.attr["branches"].list.func[index].name
+    choice.attr[_INLINED].b = True
+    del choice.input[0], choice.attr["branches"]
+    choice.attr.pop("output_shapes", None)
+
+
+def run_on_one_thread(call: tf.compat.v1.NodeDef) -> None:
+    call.attr.pop(_INLINED, None)
+    call.attr["executor_type"].s = b"SINGLE_THREADED_EXECUTOR"
 
 
 def _types(dtypes: list[tf.DType]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Stack:
     def __init__(self, name: architecture.Stack, weights: Weights) -> None:
         arch = self._architecture = weights.architecture
         layers = [f"{name}/{number}" for number in range(arch.depth(name))]
-        self._is_causal = arch.is_causal(name)
+        self._is_causal, self._tile = arch.is_causal(name), weights.arithmetic.tile
         self._embed = Embedding(name, weights)
         self._within = [SelfAttention(f"{layer}/self_attention", weights) for layer in layers]
         if name == "decoder":
@@ -44,7 +44,8 @@ class Stack:
         visible = present[:, None, None]
         if self._is_causal:
             visible &= positions <= positions[:, None]
-        bias, grid = self.plus_relative(hiding(visible), positions, positions[None]), Grid(present)
+        bias = self.plus_relative(hiding(visible), positions, positions[None])
+        grid = Grid(present, self._tile)
 
         def remember(layer: int, keys: tf.Tensor, values: tf.Tensor) -> Memory:
             return self._within[layer].laid_out(keys, values, grid)
@@ -62,7 +63,7 @@ class Stack:
         context: Context | None,
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """Figure 1 of the paper."""
-        x, cross_attention = self._embed(ids, positions), []
+        x, cross_attention = self._embed(grid.tiled(ids), positions), []
         for layer, within in enumerate(self._within):
             queries, keys, values = within.project(x, positions)
             x, _ = within.attend(x, queries, grid, remember(layer, keys, values), bias)

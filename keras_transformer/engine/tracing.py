@@ -53,7 +53,15 @@ def traced_once(function: Callable[..., Any]) -> Callable[..., Any]:
     )(*arguments)
 
 
-def seldom(condition: tf.Tensor, rare: Callable[[], Any], usual: Callable[[], Any]) -> Any:
-    """`tf.cond`, whose `rare` branch is optimised and given its kernels only when first taken."""
-    apart = tf.function(rare, autograph=False, experimental_attributes={"_noinline": True})
-    return tf.cond(condition, rare if tf.executing_eagerly() else apart, usual)
+def in_one_piece(function: Callable[[], Any]) -> Any:
+    """Calls a function that has no loop or branch, which a loader may then run on one thread."""
+
+    def one_piece() -> Any:
+        return function()
+
+    return tf.function(one_piece, autograph=False)()
+
+
+def is_one_piece(function_name: str) -> bool:
+    """Of a function in a saved graph."""
+    return "_one_piece_" in function_name

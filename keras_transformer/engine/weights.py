@@ -64,7 +64,7 @@ class Weights(abc.ABC):
         if self.architecture.norm == "layer":
             x -= tf.reduce_mean(x, 1, keepdims=True)
         variance = tf.reduce_mean(tf.square(x), 1, keepdims=True)
-        return x * self.arithmetic.inverse_root(variance + self.architecture.norm_epsilon)
+        return self.arithmetic.over_root(x, variance + self.architecture.norm_epsilon)
 
 
 class LiveWeights(Weights):

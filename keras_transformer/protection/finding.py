@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 
 import tensorflow as tf
 
-from keras_transformer.engine import seldom, traced_once
+from keras_transformer.decoding import seldom
+from keras_transformer.engine import traced_once
 from keras_transformer.protection import binding, markup, placeholders
 from keras_transformer.protection.capitals import Capitals
 from keras_transformer.protection.spans import Kind, Spans, split_on

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-from keras_transformer.engine import seldom
+from keras_transformer.decoding import seldom
 from keras_transformer.text.tables import anywhere_in, following, indices_of, preceding, split_at
 
 _CUT = "\x01"  # Spans hold no such control character.

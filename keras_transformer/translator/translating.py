@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.engine import emptied, row_lengths, seldom, traced_once
+from keras_transformer.decoding import seldom
+from keras_transformer.engine import emptied, row_lengths, traced_once
 from keras_transformer.protection import (
     Kind,
     Segments,

@@ -29,7 +29,7 @@ np.save(sys.argv[1] + "/product.npy", saved.multiply(np.load(sys.argv[1] + "/row
 def weights_and_rows():
     """The first of each give the largest sums that there can be."""
     chance = np.random.default_rng(0)
-    weights, rows = chance.normal(size=(96, 70)), chance.normal(size=(19, 96))
+    weights, rows = chance.normal(size=(96, 70)), chance.normal(size=(20, 96))
     weights[:, 0], rows[0], rows[1], rows[2] = 3, 5, 0, 1e4 * rows[2]
     return weights.astype("float32"), rows.astype("float32")
 
@@ -63,7 +63,7 @@ def test_each_kernel_is_near_the_true_product_of_each_matrix(kernel, monkeypatch
     assert_near(biased, rows @ weights + weights[5])
     assert_near(of_the_second, rows @ weights[::-1])
     np.testing.assert_allclose(columns, weights[:, [69, 0, 7]].T, atol=0.02)
-    np.testing.assert_allclose(run(rows[3:4])[1], of_the_second[3:4], atol=1e-4)
+    np.testing.assert_allclose(run(rows[3:7])[1], of_the_second[3:7], atol=1e-4)
 
 
 def test_weights_are_rounded_as_by_a_layer():

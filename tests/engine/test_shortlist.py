@@ -34,7 +34,8 @@ def test_the_list_and_each_sentences_own_tokens_get_the_models_logits(
     def shortlisted():
         weights.unpack()
         own = shortlist.own(tf.constant([[50, 51, 3], [60, 3, 0]]), tf.constant([[0], [70]]))
-        return shortlist.logits(x, Grid(tf.constant([[True, False], [True, True]])), *own)
+        grid = Grid(tf.constant([[True, False], [True, True]]), weights.arithmetic.tile)
+        return grid.real(shortlist.logits(grid.tiled(x), grid, *own))
 
     logits = shortlisted().numpy()
     scored = np.isfinite(logits)

@@ -3,7 +3,8 @@ import concurrent.futures
 import pytest
 import tensorflow as tf
 
-from keras_transformer.engine import quick_start, seldom
+from keras_transformer.decoding import seldom
+from keras_transformer.engine import quick_start
 
 
 def folds_constants():
