@@ -55,7 +55,7 @@ def evaluate(
 ) -> None:
     """Translate a test set, and print its cased BLEU and chrF. Given several, compare them."""
     systems = [model, *(others or [])]
-    tune_for_decoding(*systems, texts=reading.source or [])
+    tune_for_decoding(*systems, texts=reading.source or [], int8=bool(quantize))
     from keras_transformer import InputError
     from keras_transformer.corpus import read_lines
     from keras_transformer.evaluation import Evaluator

@@ -83,7 +83,7 @@ def translate(
     ] = None,
 ) -> None:
     """Translate text line for line, or a document: a catalogue, a page or subtitles."""
-    tune_for_decoding(model, texts=[input] if input else [])
+    tune_for_decoding(model, texts=[input] if input else [], int8=bool(quantize))
     from keras_transformer import InputError
     from keras_transformer.common.text_files import TextFile
     from keras_transformer.corpus import read_lines

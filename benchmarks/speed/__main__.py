@@ -85,7 +85,10 @@ def _choose_rows(arguments: argparse.Namespace) -> list[Row]:
         if unknown := set(names) - set(row.contenders):
             raise ValueError(f"{name} has {', '.join(row.contenders)}, not {', '.join(unknown)}")
         missing = [need for need in row.needs if getattr(arguments, need) is None]
-        flags = " and ".join(f"--{need.replace('_', '-')}" for need in missing)
+        missing = [f"--{need.replace('_', '-')}" for need in missing]
+        if row.instructions not in report.about_the_processor():
+            missing.append(f"a processor with {row.instructions}")
+        flags = " and ".join(missing)
         if missing and arguments.rows:
             raise ValueError(f"{name} needs {flags}")
         if missing:

@@ -132,7 +132,11 @@ def _remarks(row: Figures) -> list[str]:
     return remarks
 
 
-def _processor() -> str:
+def about_the_processor() -> str:
     info = Path("/proc/cpuinfo")
-    names = re.findall(r"model name\s*: (.+)", info.read_text()) if info.exists() else []
+    return info.read_text() if info.exists() else ""
+
+
+def _processor() -> str:
+    names = re.findall(r"model name\s*: (.+)", about_the_processor())
     return names[0] if names else platform.processor() or platform.machine()

@@ -37,6 +37,7 @@ class Row:
             Hugging Face Hub. Without one, the text is Multi30k's, and the given run translates.
         lines: How many of the test set's first lines are translated.
         length: The tokens in each source and each output, where that is fixed.
+        instructions: What the processor must have, by its name in /proc/cpuinfo.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Row:
     preset: str = ""
     vocab_size: int = 0
     length: int = 0
+    instructions: str = ""
 
     @property
     def needs(self) -> list[str]:
@@ -111,7 +113,7 @@ def _ctranslate2(compute_type: str, *, batched: bool = True) -> list[Setting]:
         "oneDNN": {"CT2_USE_MKL": "0"},
         "MKL": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"},
     }
-    ways = ("op", "sorted parts", "even split") if batched else ("op",)
+    ways = ("op", "sorted parts", "even split") if batched else ("op", "one thread")
     return [
         Setting(
             library if sharing == "op" else f"{library}, {sharing}",
@@ -170,6 +172,20 @@ ROWS = [
         batch=2000,
         calls=2,
         contenders=_TRAINERS,
+    ),
+    Row(
+        name="train-base-bfloat16",
+        title="Training `base` on Multi30k, in mixed bfloat16",
+        kind="train",
+        preset="base",
+        vocab_size=4000,
+        batch=2000,
+        calls=2,
+        instructions="avx512_bf16",
+        contenders={
+            "ours": [Setting("mixed_bfloat16", "our_fit.train", {"dtype": "mixed_bfloat16"})],
+            "pytorch": [Setting("autocast, fused Adam", "pytorch.train", {"autocast": True})],
+        },
     ),
     Row(
         name="fine-tune-t5-small",

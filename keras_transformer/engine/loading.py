@@ -21,27 +21,41 @@ def cores_to_come() -> tf.Variable:
 
 def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
     """`tf.saved_model.load`, with a batch for each core, and a graph that suits the processor."""
-    has_gpu = tf.config.get_visible_devices("GPU")
-    loaded = tf.saved_model.load(str(folder)) if has_gpu else _load_tailored(folder)
+    loaded = _load_tailored(folder.resolve()) if _can_tailor() else tf.saved_model.load(str(folder))
     for resource in getattr(loaded, "resources", ()):
         if isinstance(resource, tf.Variable) and resource.name.startswith(_CORES):
             resource.assign(cores or one_for_each_core())
     return loaded
 
 
+def _can_tailor() -> bool:
+    """It is for a CPU, and TensorFlow reads a graph only from a file."""
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:  # As in a read-only container.
+        return False
+    return not tf.config.get_visible_devices("GPU")
+
+
 def _load_tailored(folder: Path) -> Any:
     graph_file = tf.saved_model.SAVED_MODEL_FILENAME_PB
     saved = SavedModel.FromString((folder / graph_file).read_bytes())
-    functions = saved.meta_graphs[0].graph_def.library.function
+    _tailor(saved.meta_graphs[0], folder)
+    with tempfile.TemporaryDirectory() as view:
+        Path(view, graph_file).write_bytes(saved.SerializeToString())
+        del saved  # TensorFlow reads a copy of its own.
+        variables = tf.saved_model.VARIABLES_DIRECTORY
+        Path(view, variables).symlink_to(folder / variables)
+        return tf.saved_model.load(view)
+
+
+def _tailor(graph: tf.compat.v1.MetaGraphDef, folder: Path) -> None:
+    functions = graph.graph_def.library.function
     tailoring.straighten_steps(functions)
     if _gains_by_onednn(folder):
         tailoring.use_onednn(functions)
-    with tempfile.TemporaryDirectory() as view:
-        Path(view, graph_file).write_bytes(saved.SerializeToString())
-        del saved, functions  # TensorFlow reads a copy of its own.
-        for name in (tf.saved_model.VARIABLES_DIRECTORY, tf.saved_model.ASSETS_DIRECTORY):
-            Path(view, name).symlink_to(folder.resolve() / name)
-        return tf.saved_model.load(view)
+    for asset in graph.asset_file_def:  # A user's function may read one when the copy is gone.
+        asset.filename = str(folder / tf.saved_model.ASSETS_DIRECTORY / asset.filename)
 
 
 def _gains_by_onednn(folder: Path) -> bool:

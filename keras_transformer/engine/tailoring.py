@@ -3,7 +3,7 @@
 An export must run anywhere: on a GPU, without oneDNN, and with any of the integer kernels.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from tensorflow.core.framework.function_pb2 import FunctionDef
 
@@ -12,13 +12,13 @@ from keras_transformer.engine.kernels import Kernel, best_kernel
 from keras_transformer.engine.tracing import is_one_piece
 
 
-def use_onednn(functions: Iterable[FunctionDef]) -> None:
+def use_onednn(functions: Sequence[FunctionDef]) -> None:
     for function in functions:
         for node in function.node_def:
             private_ops.rename_for_onednn(node)
 
 
-def straighten_steps(functions: Iterable[FunctionDef]) -> None:
+def straighten_steps(functions: Sequence[FunctionDef]) -> None:
     """Has each step of a search run as a plain list of ops, on one thread of a CPU.
 
     TensorFlow's usual executor counts each op's inputs as they arrive, and hands ops from thread

@@ -1,8 +1,13 @@
+import tempfile
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from keras_transformer.engine import loading, private_ops
+from keras_transformer.engine.int8 import Int8Matrices
+from keras_transformer.engine.tracing import in_one_piece
+from keras_transformer.export.user_functions import resources_of
 
 
 @pytest.mark.skipif(not private_ops.are_present(), reason="needs oneDNN on x86")
@@ -32,3 +37,47 @@ def test_a_large_model_multiplies_in_onednn(large_from, is_on, ops, tmp_path, mo
     np.testing.assert_allclose(loaded.run(x), saved.run(x), atol=1e-5)
     library = loaded.run.get_concrete_function().graph.as_graph_def().library
     assert {n.op for f in library.function for n in f.node_def if "MatMul" in n.op} == ops
+
+
+def test_an_asset_can_be_read_after_loading(tmp_path):
+    (tmp_path / "words.txt").write_text("king")
+    saved = tf.Module()
+    saved.words = tf.saved_model.Asset(tmp_path / "words.txt")
+    saved.read = tf.function(lambda: tf.io.read_file(saved.words), [], autograph=False)
+    tf.saved_model.save(saved, tmp_path / "1")
+    (tmp_path / "words.txt").unlink()
+    assert loading.load_for_this_machine(tmp_path / "1").read() == b"king"
+
+
+def test_it_loads_where_nothing_can_be_written(tmp_path, monkeypatch):
+    def no_folder():
+        raise FileNotFoundError("No usable temporary directory found")
+
+    saved = tf.Module()
+    saved.weights = tf.Variable(3.0)
+    tf.saved_model.save(saved, tmp_path)
+    monkeypatch.setattr(tempfile, "gettempdir", no_folder)
+    assert loading.load_for_this_machine(tmp_path).weights == 3
+
+
+@pytest.mark.skipif(not private_ops.are_present(), reason="needs oneDNN on x86")
+def test_a_step_runs_on_one_thread_and_each_matrix_keeps_its_own_weights(tmp_path):
+    matrices, saved = Int8Matrices(), tf.Module()
+    first, second = (matrices.matrix(w, None) for w in tf.random.normal((2, 16, 16)).numpy())
+
+    def run(rows):
+        matrices.unpack()
+        return in_one_piece(lambda: (first.multiply(rows), second.multiply(rows)))
+
+    saved.run = tf.function(run, autograph=False).get_concrete_function(tf.TensorSpec([None, 16]))
+    saved.resources = resources_of(saved.run)
+    tf.saved_model.save(saved, tmp_path)
+
+    loaded, rows = loading.load_for_this_machine(tmp_path), tf.random.normal((4, 16))
+
+    np.testing.assert_allclose(loaded.run(rows), saved.run(rows), atol=1e-5)
+    graph = loaded.run.graph.as_graph_def()
+    nodes = [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
+    executors = [node.attr["executor_type"].s for node in nodes if "executor_type" in node.attr]
+    assert executors.count(b"SINGLE_THREADED_EXECUTOR") == 1
+    assert private_ops.CHOICE not in {node.op for node in nodes}

@@ -14,6 +14,7 @@ def decode(job: Job, clock: Clock, *, compute_type: str, sharing: str) -> None:
     """`sharing` says what each thread takes of a request that is sorted by length.
 
     That is a part of every "op", the next of some "sorted parts", or an "even split".
+    Or "one thread" takes all.
     """
     source, target = (
         sentencepiece.SentencePieceProcessor(job.subword_model(side), num_threads=1)
@@ -22,7 +23,7 @@ def decode(job: Job, clock: Clock, *, compute_type: str, sharing: str) -> None:
     engine = ctranslate2.Translator(
         str(job.folder / f"ctranslate2-{compute_type}"),
         compute_type=compute_type,
-        inter_threads=1 if sharing == "op" else job.threads,
+        inter_threads=1 if sharing in ("op", "one thread") else job.threads,
         intra_threads=job.threads if sharing == "op" else 1,
     )
     for request in itertools.cycle(job.requests()):

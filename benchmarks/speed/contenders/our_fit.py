@@ -14,7 +14,7 @@ from benchmarks.speed.workers import Clock
 from keras_transformer.training import make_dataset
 
 
-def train(job: Job, clock: Clock) -> None:
+def train(job: Job, clock: Clock, **options: Any) -> None:
     pairs = [tuple(pair) for pair in json.loads((job.folder / "pairs.json").read_text())]
     tokenizer = kt.Tokenizer.load(job.folder / "tokenizer")
     dataset = make_dataset(pairs, tokenizer, tokens_per_batch=job.row.batch)
@@ -22,7 +22,7 @@ def train(job: Job, clock: Clock) -> None:
         if job.row.model:
             model = kt.Translator.load(job.folder / "run").model
         else:
-            model = kt.Transformer(job.row.vocab_size, **job.shape)
+            model = kt.Transformer(job.row.vocab_size, **job.shape, **options)
         compile_as_the_paper(model, job)
 
     counts: collections.deque[int] = collections.deque()

@@ -55,7 +55,7 @@ class Model(nn.Module):
         return nn.functional.linear(x, self.embedding.weight)
 
 
-def train(job: Job, clock: Clock) -> None:
+def train(job: Job, clock: Clock, *, autocast: bool = False) -> None:
     warnings.filterwarnings("ignore", "enable_nested_tensor")  # Those serve inference only.
     torch.set_flush_denormal(True)  # As TensorFlow does.
     torch.set_num_threads(job.threads)
@@ -73,7 +73,9 @@ def train(job: Job, clock: Clock) -> None:
     loss = nn.CrossEntropyLoss(ignore_index=0, label_smoothing=LABEL_SMOOTHING)
     for source, target, labels in itertools.cycle(batches):
         optimizer.zero_grad()
-        loss(model(source, target).flatten(0, 1), labels.flatten()).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+            mean = loss(model(source, target).flatten(0, 1), labels.flatten())
+        mean.backward()
         optimizer.step()
         schedule.step()
         clock.tick(int(labels.count_nonzero()))
