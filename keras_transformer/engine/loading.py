@@ -1,6 +1,9 @@
 """Loads an export in Python, and tells it what a graph cannot find out about its machine."""
 
+import contextlib
+import functools
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +12,13 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from keras_transformer.engine import private_ops, tailoring
 from keras_transformer.engine.batching import Batching, one_for_each_core
+from keras_transformer.engine.own_session import OwnSession, user_has_chosen_threads
 
 _CORES = "parallel_batches"
-_LARGE_MODEL = 40_000_000  # Bytes. A smaller one's products are too short to gain by oneDNN.
+
+# Bytes of weights. A smaller model's ops are too short to gain.
+_LEAST_FOR_ONEDNN = 40_000_000
+_LEAST_FOR_THREADS = 100_000_000
 
 
 def cores_to_come() -> tf.Variable:
@@ -20,45 +27,53 @@ def cores_to_come() -> tf.Variable:
 
 
 def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
-    """`tf.saved_model.load`, with a batch for each core, and a graph that suits the processor."""
-    loaded = _load_tailored(folder.resolve()) if _can_tailor() else tf.saved_model.load(str(folder))
-    for resource in getattr(loaded, "resources", ()):
-        if isinstance(resource, tf.Variable) and resource.name.startswith(_CORES):
-            resource.assign(cores or one_for_each_core())
-    return loaded
+    """`tf.saved_model.load`, with a batch for each core, and what suits the processor."""
+    if tf.config.get_visible_devices("GPU"):
+        return _load(folder, cores)[0]
+    size = sum(file.stat().st_size for file in folder.glob("variables/*"))
+    session = None if size >= _LEAST_FOR_THREADS or user_has_chosen_threads() else OwnSession()
+    with _tailored(folder.resolve(), size) as view:
+        load = functools.partial(_load, view, cores)
+        return session.load(load) if session else load()[0]
 
 
-def _can_tailor() -> bool:
-    """It is for a CPU, and TensorFlow reads a graph only from a file."""
+def _load(folder: Path, cores: int | None) -> tuple[Any, list[Any]]:
+    """Also gives the assignments, which outside a graph have been made already."""
+    loaded = tf.saved_model.load(str(folder))
+    return loaded, [
+        resource.assign(cores or one_for_each_core())
+        for resource in getattr(loaded, "resources", ())
+        if isinstance(resource, tf.Variable) and resource.name.startswith(_CORES)
+    ]
+
+
+@contextlib.contextmanager
+def _tailored(folder: Path, size: int) -> Iterator[Path]:
+    """A folder with a changed graph, since TensorFlow reads one only from a file."""
     try:
-        tempfile.gettempdir()
-    except FileNotFoundError:  # As in a read-only container.
-        return False
-    return not tf.config.get_visible_devices("GPU")
-
-
-def _load_tailored(folder: Path) -> Any:
-    graph_file = tf.saved_model.SAVED_MODEL_FILENAME_PB
-    saved = SavedModel.FromString((folder / graph_file).read_bytes())
-    _tailor(saved.meta_graphs[0], folder)
-    with tempfile.TemporaryDirectory() as view:
-        Path(view, graph_file).write_bytes(saved.SerializeToString())
-        del saved  # TensorFlow reads a copy of its own.
-        variables = tf.saved_model.VARIABLES_DIRECTORY
+        temporary = tempfile.TemporaryDirectory()
+    except OSError:  # As in a read-only container.
+        yield folder
+        return
+    graph, variables = tf.saved_model.SAVED_MODEL_FILENAME_PB, tf.saved_model.VARIABLES_DIRECTORY
+    with temporary as view:
+        Path(view, graph).write_bytes(_changed(folder / graph, size))
         Path(view, variables).symlink_to(folder / variables)
-        return tf.saved_model.load(view)
+        yield Path(view)
 
 
-def _tailor(graph: tf.compat.v1.MetaGraphDef, folder: Path) -> None:
+def _changed(file: Path, size: int) -> bytes:
+    saved = SavedModel.FromString(file.read_bytes())
+    (graph,) = saved.meta_graphs
     functions = graph.graph_def.library.function
     tailoring.straighten_steps(functions)
-    if _gains_by_onednn(folder):
+    # On x86, TensorFlow leaves oneDNN off without VNNI, BF16 or AMX. It is faster there too.
+    if (
+        size >= _LEAST_FOR_ONEDNN
+        and private_ops.are_present()
+        and not private_ops.is_on_by_itself()
+    ):
         tailoring.use_onednn(functions)
     for asset in graph.asset_file_def:  # A user's function may read one when the copy is gone.
-        asset.filename = str(folder / tf.saved_model.ASSETS_DIRECTORY / asset.filename)
-
-
-def _gains_by_onednn(folder: Path) -> bool:
-    """On x86, TensorFlow leaves it off without VNNI, BF16 or AMX. It is faster there too."""
-    size = sum(file.stat().st_size for file in folder.glob("variables/*"))
-    return size >= _LARGE_MODEL and private_ops.are_present() and not private_ops.is_on_by_itself()
+        asset.filename = str(file.parent / tf.saved_model.ASSETS_DIRECTORY / asset.filename)
+    return saved.SerializeToString()

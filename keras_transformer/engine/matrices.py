@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 _LARGEST_CONSTANT = 4096  # In numbers. Large constants make a graph very slow to prepare.
+_LEAST_TO_SPREAD = 512 * 512  # A smaller matrix gains less than the copy of its product costs.
 
 
 class Arithmetic:
@@ -59,7 +60,7 @@ class _FloatMatrix(Matrix):
     def __init__(self, kernel: np.ndarray, bias: np.ndarray | None) -> None:
         super().__init__(bias)
         # Rows that lie a power of two apart fight over the same few lines of the processor's cache.
-        self._spare = 0 if kernel.shape[1] % 256 else 16
+        self._spare = 0 if kernel.shape[1] % 256 or kernel.size < _LEAST_TO_SPREAD else 16
         self._kernel = tf.Variable(np.pad(kernel, [(0, 0), (0, self._spare)]), trainable=False)
 
     def _product(self, rows: tf.Tensor) -> tf.Tensor:

@@ -10,6 +10,11 @@ from keras_transformer.engine.tracing import in_one_piece
 from keras_transformer.export.user_functions import resources_of
 
 
+@pytest.fixture(autouse=True)
+def _without_a_session(monkeypatch):
+    monkeypatch.setattr(loading, "_LEAST_FOR_THREADS", 0)
+
+
 @pytest.mark.skipif(not private_ops.are_present(), reason="needs oneDNN on x86")
 @pytest.mark.parametrize(
     ("large_from", "is_on", "ops"),
@@ -21,7 +26,7 @@ from keras_transformer.export.user_functions import resources_of
 )
 def test_a_large_model_multiplies_in_onednn(large_from, is_on, ops, tmp_path, monkeypatch):
     assert private_ops.is_on_by_itself() in (False, True)  # It rests on a private function.
-    monkeypatch.setattr(loading, "_LARGE_MODEL", large_from)
+    monkeypatch.setattr(loading, "_LEAST_FOR_ONEDNN", large_from)
     monkeypatch.setattr(private_ops, "is_on_by_itself", lambda: is_on)
     saved, x = tf.Module(), tf.random.normal((3, 4))
     saved.weights = tf.Variable(tf.random.normal((4, 4)))

@@ -206,6 +206,7 @@ def test_a_request_is_shared_among_any_number_of_cores(cores, rows, sizes):
 @pytest.mark.slow
 def test_a_loaded_export_runs_a_batch_for_each_core(exported, monkeypatch):
     monkeypatch.setattr("keras_transformer.engine.loading.one_for_each_core", lambda: 5)
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")  # A session would hide its variables.
     translator = kt.Translator.load(exported)
     resources = translator._backend._saved_model.resources
     assert [int(r) for r in resources if getattr(r, "dtype", None) == tf.int32] == [5]

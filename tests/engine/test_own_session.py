@@ -1,0 +1,50 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import tensorflow as tf
+
+from keras_transformer.engine import cores_to_come, load_for_this_machine
+
+COUNT_THREADS = """
+import os, pathlib, sys, tensorflow as tf
+from keras_transformer.engine import load_for_this_machine
+loaded = load_for_this_machine(pathlib.Path(sys.argv[1]))
+names = [task.joinpath("comm").read_text() for task in pathlib.Path("/proc/self/task").iterdir()]
+print(sum("_Eige" in name for name in names), "TF_OVERRIDE_GLOBAL_THREADPOOL" in os.environ)
+"""
+
+
+@pytest.fixture
+def small_export(tmp_path):
+    saved, cores = tf.Module(), cores_to_come()
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], ["b"]), "?")
+    saved.resources = [cores, table]
+    saved.answer = tf.function(
+        lambda text: {"text": table[text] + text, "cores": cores + 0}, autograph=False
+    ).get_concrete_function(tf.TensorSpec([None], tf.string, "text"))
+    tf.saved_model.save(saved, tmp_path, {"answer": saved.answer})
+    return tmp_path
+
+
+@pytest.mark.parametrize("threads", ["", "1"], ids=["in its own session", "in the process"])
+def test_an_export_answers_alike_wherever_it_runs(small_export, threads, monkeypatch):
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", threads)
+    loaded = load_for_this_machine(small_export, cores=5)
+    assert hasattr(loaded, "resources") == bool(threads)
+    for function in (loaded.answer, loaded.signatures["answer"]):
+        outputs = function(text=tf.constant([b"a", b"\xff\0"]))
+        assert outputs["text"].numpy().tolist() == [b"ba", b"?\xff\0"]
+        assert outputs["cores"] == 5
+        assert function(text=tf.constant([], tf.string))["text"].shape == (0,)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_session_has_one_thread_and_the_process_keeps_its_own(small_export):
+    environment = {name: value for name, value in os.environ.items() if "_THREADS" not in name}
+    command = [sys.executable, "-c", COUNT_THREADS, small_export]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    cores = len(os.sched_getaffinity(0))
+    assert result.stdout.split() == [str(cores + 1), "False"], result.stderr
