@@ -10,9 +10,14 @@ from keras_transformer.engine import cores_to_come, load_for_this_machine
 COUNT_THREADS = """
 import os, pathlib, sys, tensorflow as tf
 from keras_transformer.engine import load_for_this_machine
+
+def threads():  # All of TensorFlow's have a name, but for those that share an op.
+    names = pathlib.Path("/proc/self").glob("task/*/comm")
+    return sum(not name.read_text().startswith("tf_") for name in names)
+
+before = threads()
 loaded = load_for_this_machine(pathlib.Path(sys.argv[1]))
-names = [task.joinpath("comm").read_text() for task in pathlib.Path("/proc/self/task").iterdir()]
-print(sum("_Eige" in name for name in names), "TF_OVERRIDE_GLOBAL_THREADPOOL" in os.environ)
+print(threads() - before, "TF_OVERRIDE_GLOBAL_THREADPOOL" in os.environ)
 """
 
 

@@ -3,7 +3,6 @@
 import math
 import os
 import threading
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -47,10 +46,8 @@ def served(exported):
 
 
 @pytest.fixture(scope="module")
-def loaded(exported, served):
-    """It shares `served`, since each load takes seconds to run each signature the first time."""
-    with mock.patch.object(tf.saved_model, "load", return_value=served):
-        return kt.Translator.load(exported)
+def loaded(exported):
+    return kt.Translator.load(exported)
 
 
 def one_row(inputs, i):
