@@ -32,9 +32,13 @@ def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
         return _load(folder, cores)[0]
     size = sum(file.stat().st_size for file in folder.glob("variables/*"))
     session = None if size >= _LEAST_FOR_THREADS or user_has_chosen_threads() else OwnSession()
-    with _tailored(folder.resolve(), size) as view:
-        load = functools.partial(_load, view, cores)
-        return session.load(load) if session else load()[0]
+    try:
+        with _tailored(folder.resolve(), size) as view:
+            load = functools.partial(_load, view, cores)
+            return session.load(load) if session else load()[0]
+    except Exception:
+        _load(folder, cores)  # Its error has the cause, and names the user's files, not our copy.
+        raise
 
 
 def _load(folder: Path, cores: int | None) -> tuple[Any, list[Any]]:

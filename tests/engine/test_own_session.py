@@ -5,6 +5,7 @@ import sys
 import pytest
 import tensorflow as tf
 
+from keras_transformer.common.messages import reason_of
 from keras_transformer.engine import cores_to_come, load_for_this_machine
 
 COUNT_THREADS = """
@@ -53,3 +54,12 @@ def test_the_session_has_one_thread_and_the_process_keeps_its_own(small_export):
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     cores = len(os.sched_getaffinity(0))
     assert result.stdout.split() == [str(cores + 1), "False"], result.stderr
+
+
+@pytest.mark.parametrize("is_missing", [True, False], ids=["missing", "changed"])
+def test_damaged_weights_are_named_where_the_user_has_them(small_export, is_missing):
+    file = next(small_export.glob("variables/*.data-*"))
+    file.unlink() if is_missing else file.write_bytes(b"\7" + file.read_bytes()[1:])
+    with pytest.raises(tf.errors.OpError) as raised:
+        load_for_this_machine(small_export)
+    assert f"{small_export}/variables" in reason_of(raised.value)
