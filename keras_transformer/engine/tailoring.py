@@ -24,7 +24,7 @@ def straighten_steps(functions: Sequence[FunctionDef]) -> None:
     TensorFlow's usual executor counts each op's inputs as they arrive, and hands ops from thread
     to thread. Most ops of a step take less time than that.
     """
-    steps = {f.signature.name: f for f in functions if is_one_piece(f.signature.name)}
+    steps = {f.signature.name: f for f in functions if _is_a_plain_step(f)}
     choices = [n for f in steps.values() for n in f.node_def if n.op == private_ops.CHOICE]
     if choices and (kernel := int(best_kernel())) == Kernel.FLOATS:
         return  # That kernel has a branch, at which the list would wait for a second thread.
@@ -36,3 +36,13 @@ def straighten_steps(functions: Sequence[FunctionDef]) -> None:
         for node in function.node_def:
             if "f" in node.attr and node.attr["f"].func.name in steps:
                 private_ops.run_on_one_thread(node)
+
+
+def _is_a_plain_step(function: FunctionDef) -> bool:
+    """A user's activation may bring a branch or a loop, which a list of ops cannot hold."""
+    return is_one_piece(function.signature.name) and not any(
+        value.HasField("func") or value.list.func
+        for node in function.node_def
+        if node.op != private_ops.CHOICE
+        for value in node.attr.values()
+    )

@@ -54,7 +54,7 @@ def traced_once(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def in_one_piece(function: Callable[[], Any]) -> Any:
-    """Calls a function that has no loop or branch, which a loader may then run on one thread."""
+    """Calls a function that a loader may run on one thread, if it has no loop or branch."""
 
     def one_piece() -> Any:
         return function()

@@ -86,3 +86,14 @@ def test_a_step_runs_on_one_thread_and_each_matrix_keeps_its_own_weights(tmp_pat
     executors = [node.attr["executor_type"].s for node in nodes if "executor_type" in node.attr]
     assert executors.count(b"SINGLE_THREADED_EXECUTOR") == 1
     assert private_ops.CHOICE not in {node.op for node in nodes}
+
+
+def test_a_step_with_a_branch_still_runs(tmp_path):
+    def run(x):
+        return in_one_piece(lambda: tf.cond(tf.reduce_sum(x) > 0, lambda: 2 * x, lambda: -x))
+
+    saved = tf.Module()
+    saved.run = tf.function(run, autograph=False).get_concrete_function(tf.TensorSpec([None]))
+    tf.saved_model.save(saved, tmp_path)
+    loaded = loading.load_for_this_machine(tmp_path)
+    assert [loaded.run(tf.constant([x])).numpy().tolist() for x in (3.0, -3.0)] == [[6], [3]]
