@@ -16,7 +16,7 @@ from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from keras_transformer.engine import is_one_piece, with_optimisers
+from keras_transformer.engine import is_one_piece, private_ops, with_optimisers
 from keras_transformer.export.rewriting import CALLS, rewrite
 
 _USUAL_OPTIONS = tf.compat.v1.ConfigProto(allow_soft_placement=True).SerializeToString()
@@ -48,7 +48,7 @@ def slim(folder: Path, entries: Collection[str]) -> None:
     signatures = _called_by(node for node in graph.node if node.name in answering)
     working = _reachable([*signatures, *entries], library)
     # int8's kernels write only a cache of their own, which puts no order on what calls them.
-    products = (node for node in _nodes_of(working) if node.op == "StatelessCase")
+    products = (node for node in _nodes_of(working) if node.op == private_ops.CHOICE)
     kernels = _reachable(_called_by(products), library)
     _shrink(kernels)
     _shrink({name: function for name, function in working.items() if name not in kernels})
@@ -111,7 +111,7 @@ def _spare_grappler(
         call.attr["config_proto"].s = options.SerializeToString()
         # Inlined as it is prepared. A call that stays has all beneath it read several times.
         if "_noinline" not in library[name].attr:
-            call.attr["_lower_as_multi_device_function"].b = True
+            call.attr[private_ops.INLINED].b = True
 
 
 def _nodes_of(library: _Library) -> list[NodeDef]:

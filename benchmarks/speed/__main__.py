@@ -84,8 +84,7 @@ def _choose_rows(arguments: argparse.Namespace) -> list[Row]:
         names = listed.split(",") if listed else list(row.contenders)
         if unknown := set(names) - set(row.contenders):
             raise ValueError(f"{name} has {', '.join(row.contenders)}, not {', '.join(unknown)}")
-        missing = [need for need in row.needs if getattr(arguments, need) is None]
-        missing = [f"--{need.replace('_', '-')}" for need in missing]
+        missing = [f"--{n.replace('_', '-')}" for n in row.needs if getattr(arguments, n) is None]
         if row.instructions not in report.about_the_processor():
             missing.append(f"a processor with {row.instructions}")
         flags = " and ".join(missing)

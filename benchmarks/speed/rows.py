@@ -151,35 +151,30 @@ _TRANSFORMERS = [
 # The rounds go once through a row's lines.
 _T5_SMALL: dict[str, Any] = {"kind": "translate", "model": "google-t5/t5-small", "lines": 300}
 _BASE: dict[str, Any] = {"kind": "decode", "preset": "base", "vocab_size": 32_000}
+_MULTI30K: dict[str, Any] = {"kind": "train", "vocab_size": 4000, "batch": 2000}
 
 ROWS = [
     Row(
         name="train-tiny",
         title="Training `tiny` on Multi30k",
-        kind="train",
+        **_MULTI30K,
         preset="tiny",
-        vocab_size=4000,
-        batch=2000,
         calls=6,
         contenders=_TRAINERS | {"kerashub": _with_and_without_xla("kerashub.train")},
     ),
     Row(
         name="train-base",
         title="Training `base` on Multi30k",
-        kind="train",
+        **_MULTI30K,
         preset="base",
-        vocab_size=4000,
-        batch=2000,
         calls=2,
         contenders=_TRAINERS,
     ),
     Row(
         name="train-base-bfloat16",
         title="Training `base` on Multi30k, in mixed bfloat16",
-        kind="train",
+        **_MULTI30K,
         preset="base",
-        vocab_size=4000,
-        batch=2000,
         calls=2,
         instructions="avx512_bf16",
         contenders={

@@ -14,8 +14,8 @@ OPS = _MATRIX_PRODUCT, _CONVOLUTION, _BATCH_PRODUCT, _SOFTMAX = (
 )
 LARGEST = 127.0
 CHOICE = "StatelessCase"
+INLINED = "_lower_as_multi_device_function"
 
-_INLINED = "_lower_as_multi_device_function"
 _OF_FLOATS: dict[str, Any] = {
     "T": {"type": tf.float32.as_datatype_enum},
     "_kernel": {"s": b"MklNameChangeOp"},
@@ -113,13 +113,13 @@ def settle(choice: tf.compat.v1.NodeDef, index: int) -> None:
     """Turns the node of `call_one_of` into that function's own ops, once TensorFlow prepares it."""
     choice.op = "PartitionedCall"
     choice.attr["f"].func.name = choice.attr["branches"].list.func[index].name
-    choice.attr[_INLINED].b = True
+    choice.attr[INLINED].b = True
     del choice.input[0], choice.attr["branches"]
     choice.attr.pop("output_shapes", None)
 
 
 def run_on_one_thread(call: tf.compat.v1.NodeDef) -> None:
-    call.attr.pop(_INLINED, None)
+    call.attr.pop(INLINED, None)
     call.attr["executor_type"].s = b"SINGLE_THREADED_EXECUTOR"
 
 
