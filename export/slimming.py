@@ -16,7 +16,7 @@ from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from keras_transformer.engine import is_one_piece, private_ops, with_optimisers
+from keras_transformer.engine import is_one_piece, keep_apart, private_ops, with_optimisers
 from keras_transformer.export.rewriting import CALLS, rewrite
 
 _USUAL_OPTIONS = tf.compat.v1.ConfigProto(allow_soft_placement=True).SerializeToString()
@@ -61,6 +61,7 @@ def slim(folder: Path, entries: Collection[str]) -> None:
         if functions[place].signature.name not in used:
             del functions[place]
     _spare_grappler(graph.node, used, entries)
+    keep_apart(functions)
     file.write_bytes(model.SerializeToString(deterministic=True))
     (folder / "fingerprint.pb").unlink()  # It is optional, and would be of the old file.
 

@@ -12,6 +12,7 @@ from keras_transformer.engine.choosing import network_of
 from keras_transformer.engine.generation import Generator
 from keras_transformer.engine.loading import cores_to_come, load_for_this_machine
 from keras_transformer.engine.own_model import OwnModel, can_decode
+from keras_transformer.engine.resources import keep_apart
 from keras_transformer.engine.shortlist import Shortlist
 from keras_transformer.engine.starting import quick_start, with_optimisers
 from keras_transformer.engine.tracing import Traces, is_one_piece, traced_once

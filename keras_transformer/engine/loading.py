@@ -3,16 +3,18 @@
 import contextlib
 import functools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from keras_transformer.engine import private_ops, tailoring
 from keras_transformer.engine.batching import Batching, one_for_each_core
 from keras_transformer.engine.own_session import OwnSession, user_has_chosen_threads
+from keras_transformer.engine.resources import keep_apart
 
 _CORES = "parallel_batches"
 
@@ -28,10 +30,9 @@ def cores_to_come() -> tf.Variable:
 
 def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
     """`tf.saved_model.load`, with a batch for each core, and what suits the processor."""
-    if tf.config.get_visible_devices("GPU"):
-        return _load(folder, cores)[0]
     size = sum(file.stat().st_size for file in folder.glob("variables/*"))
-    session = None if size >= _LEAST_FOR_THREADS or user_has_chosen_threads() else OwnSession()
+    has_own_session = size < _LEAST_FOR_THREADS and not (_has_gpu() or user_has_chosen_threads())
+    session = OwnSession() if has_own_session else None
     try:
         with _tailored(folder.resolve(), size) as view:
             load = functools.partial(_load, view, cores)
@@ -54,12 +55,17 @@ def _load(folder: Path, cores: int | None) -> tuple[Any, list[Any]]:
 @contextlib.contextmanager
 def _tailored(folder: Path, size: int) -> Iterator[Path]:
     """A folder with a changed graph, since TensorFlow reads one only from a file."""
+    graph, variables = tf.saved_model.SAVED_MODEL_FILENAME_PB, tf.saved_model.VARIABLES_DIRECTORY
     try:
         temporary = tempfile.TemporaryDirectory()
-    except OSError:  # As in a read-only container.
+    except OSError as error:  # As in a read-only container.
+        if keep_apart(_functions(_read(folder / graph))):
+            raise OSError(
+                "it mixes up its tokenizers, and mending that needs a temporary folder. "
+                "Set TMPDIR to one that can be written, or export its run again."
+            ) from error
         yield folder
         return
-    graph, variables = tf.saved_model.SAVED_MODEL_FILENAME_PB, tf.saved_model.VARIABLES_DIRECTORY
     with temporary as view:
         Path(view, graph).write_bytes(_changed(folder / graph, size))
         Path(view, variables).symlink_to(folder / variables)
@@ -67,9 +73,16 @@ def _tailored(folder: Path, size: int) -> Iterator[Path]:
 
 
 def _changed(file: Path, size: int) -> bytes:
-    saved = SavedModel.FromString(file.read_bytes())
-    (graph,) = saved.meta_graphs
-    functions = graph.graph_def.library.function
+    saved = _read(file)
+    keep_apart(_functions(saved))  # Earlier releases did not, as they exported.
+    if not _has_gpu():
+        _suit_processor(_functions(saved), size)
+    for asset in saved.meta_graphs[0].asset_file_def:  # It may be read when the copy is gone.
+        asset.filename = str(file.parent / tf.saved_model.ASSETS_DIRECTORY / asset.filename)
+    return saved.SerializeToString()
+
+
+def _suit_processor(functions: Sequence[FunctionDef], size: int) -> None:
     tailoring.straighten_steps(functions)
     # On x86, TensorFlow leaves oneDNN off without VNNI, BF16 or AMX. It is faster there too.
     if (
@@ -78,6 +91,16 @@ def _changed(file: Path, size: int) -> bytes:
         and not private_ops.is_on_by_itself()
     ):
         tailoring.use_onednn(functions)
-    for asset in graph.asset_file_def:  # A user's function may read one when the copy is gone.
-        asset.filename = str(file.parent / tf.saved_model.ASSETS_DIRECTORY / asset.filename)
-    return saved.SerializeToString()
+
+
+def _read(file: Path) -> SavedModel:
+    return SavedModel.FromString(file.read_bytes())
+
+
+def _functions(saved: SavedModel) -> Sequence[FunctionDef]:
+    (graph,) = saved.meta_graphs
+    return graph.graph_def.library.function
+
+
+def _has_gpu() -> bool:
+    return bool(tf.config.get_visible_devices("GPU"))
