@@ -17,7 +17,7 @@ from keras_transformer.server.routing import Hop, Route, Router, name_of
 from keras_transformer.server.tags import Tags, prose_of
 from keras_transformer.translator import Glossary
 
-_WORST_LAST = ("ok", "doubtful", "bad_glossary", "unmet", "unfinished")
+_WORST_LAST = ("ok", "doubtful", "unfinished", "unmet", "bad_glossary")  # As in the graph.
 _T = TypeVar("_T")
 
 

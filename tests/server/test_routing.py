@@ -1,5 +1,6 @@
 """Which model a text goes to, and in which pieces."""
 
+import itertools
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from keras_transformer.server import cutting, limits
 from keras_transformer.server.detection import guess
+from keras_transformer.server.models import Answer
 from keras_transformer.server.routing import Router
 from keras_transformer.server.tags import Tags
 from tests.server.fakes import FakeModel
@@ -54,6 +56,14 @@ def test_a_model_that_reads_any_language_gets_what_no_other_reads(start):
     server = start(FakeModel(None, ["en"]), FakeModel("en", ["de"]))
     answer = server.translate(["Собака бежит домой.", "The dog runs home."], "auto").json()
     assert answer["translatedText"] == ["de:EN:СОБАКА БЕЖИТ ДОМОЙ.", "de:THE DOG RUNS HOME."]
+
+
+def test_a_text_in_parts_has_the_status_that_the_model_would_give_the_whole(start, monkeypatch):
+    worst_first = ["bad_glossary", "unmet", "unfinished", "doubtful", "ok"]
+    monkeypatch.setattr(FakeModel, "answer", lambda _, row: Answer("x", -1.0, row.text, 0.5))
+    server = start(FakeModel())
+    for worse, better in itertools.combinations(worst_first, 2):
+        assert server.translate(f"{better}\n\n{worse}\n\n{better}").json()["status"] == worse
 
 
 def test_through_english_terms_hold_and_the_worse_status_counts(server, model):
