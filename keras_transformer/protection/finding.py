@@ -22,7 +22,7 @@ from keras_transformer.text.cleaning import (
 )
 from keras_transformer.text.lines import unwrapped
 from keras_transformer.text.sentences import layout_after, split_sentences
-from keras_transformer.text.tables import ByRow, indices_of, split_at
+from keras_transformer.text.tables import ByRow, any_in, indices_of, split_at
 from keras_transformer.text.tokenizer import Tokenizer
 
 # What the sentence splitter sees in place of each kind: a word, a picture, or nothing.
@@ -118,7 +118,7 @@ class Finder:
             spans = self._capitals.in_ordinary_case(spans, in_capitals)
         language_tags = tf.gather(language_tags, rows)
         columns = (rows, language_tags, layout, blocks, in_capitals, has_terms_left)
-        as_written = tf.gather(self._as_written(request), rows)
+        as_written = self._as_written(request, spans, rows)
         return Segments(self._unknown(spans), *columns, as_written), has_bad_glossary
 
     def copied_in(self, text: tf.Tensor) -> Spans:
@@ -126,12 +126,13 @@ class Finder:
         spans = self._placeholders(Spans.of(without_controls(text, keep_escape=True)))
         return self._unknown(binding.as_fields(spans, Kind.BLOCK))
 
-    def _as_written(self, request: Request) -> tf.Tensor:
+    def _as_written(self, request: Request, spans: Spans, rows: tf.Tensor) -> tf.Tensor:
         reads_all = self._tokenizer.source.byte_level and self._settings.is_another_task
-        if not reads_all or self._settings.placeholders or self._glossary:
-            return tf.zeros_like(request.text)
-        is_plain = ~request.is_split & ~request.is_markup & (request.glossary == "")
-        return tf.where(is_plain, verbatim(request.text), "")
+        if not reads_all or self._settings.placeholders:
+            return tf.zeros_like(rows, tf.string)
+        is_plain = tf.gather(~request.is_split & ~request.is_markup, rows)
+        is_plain &= ~any_in(spans.are(Kind.TERM), spans.owner, tf.size(rows))
+        return tf.where(is_plain, tf.gather(verbatim(request.text), rows), "")
 
     def _split_placeholders(self, spans: Spans) -> Spans:
         if self._settings.placeholders:

@@ -14,7 +14,7 @@ from keras_transformer.pretrained.bart import Bart
 from keras_transformer.pretrained.tokenizer_config import TokenizerConfig
 from keras_transformer.pretrained.tokens import Tokens
 from keras_transformer.training import load_config, train
-from keras_transformer.translator import Search
+from keras_transformer.translator import Search, TranslationGraph
 from tests.export.graphs import meta_graph, unknown_to_the_server
 from tests.pretrained.fairseq_folders import NLLB_CODES, TEXTS, write_model
 from tests.pretrained.folders import change_json, write_json
@@ -74,6 +74,23 @@ def test_bart_is_no_translator_and_takes_its_own_generation_settings(tmp_path, c
     assert translator.settings.model_dump(include={*expected}) == expected
     assert frame_of(translator, "</s> <s>") == ["<s>", "</s>", "<s>"]
     assert (translator.metadata, caplog.text) == ({"license": "mit"}, "")
+
+
+def test_bart_reads_a_text_as_written_unless_a_term_stands_in_it(tmp_path):
+    bart = kt.pretrained.load(write_model(tmp_path / "bart", "bart"), max_length=6, beam_size=1)
+    # `Translator` would drop a term that cannot occur. A server's clients send theirs as they are.
+    graph = TranslationGraph(Search(bart.model, bart.tokenizer, bart.settings))
+
+    def scores(glossary):
+        texts = tf.constant(["The  dog.\n\nCafe\u0301", "The dog. Caf\xe9"])
+        found = graph.signatures["glossary"](text=texts, glossary=tf.constant([glossary] * 2))
+        return found["score"].numpy().tolist()
+
+    laid_out, tidy = scores("")
+    assert laid_out != pytest.approx(tidy, abs=1e-4)
+    assert scores("cat\tKatze") == pytest.approx([laid_out, tidy], abs=1e-4)
+    laid_out, tidy = scores("dog\tHund")
+    assert laid_out == pytest.approx(tidy, abs=1e-4)
 
 
 @pytest.mark.parametrize(("bias", "first_token"), [(50, "<s>"), (-50, "")])
