@@ -130,9 +130,9 @@ class Finder:
         reads_all = self._tokenizer.source.byte_level and self._settings.is_another_task
         if not reads_all or self._settings.placeholders:
             return tf.zeros_like(rows, tf.string)
-        is_plain = tf.gather(~request.is_split & ~request.is_markup, rows)
-        is_plain &= ~any_in(spans.are(Kind.TERM), spans.owner, tf.size(rows))
-        return tf.where(is_plain, tf.gather(verbatim(request.text), rows), "")
+        whole = tf.where(~request.is_split & ~request.is_markup, verbatim(request.text), "")
+        has_terms = any_in(spans.are(Kind.TERM), spans.owner, tf.size(rows))
+        return tf.where(has_terms, "", tf.gather(whole, rows))
 
     def _split_placeholders(self, spans: Spans) -> Spans:
         if self._settings.placeholders:
