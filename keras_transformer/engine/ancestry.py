@@ -11,7 +11,8 @@ import tensorflow as tf
 
 from keras_transformer.architecture import Architecture
 from keras_transformer.decoding import SharedCache, seldom
-from keras_transformer.engine.heads import HIDDEN, Grid, Memory, rounded_up
+from keras_transformer.engine.heads import HIDDEN, Grid, Memory
+from keras_transformer.engine.shapes import common_count, common_length
 
 _MOST_STEPS_BETWEEN_COPIES = 8
 _MOST_FREE_SLOTS = 128  # Every hypothesis pays for each, so a wide beam copies more often.
@@ -101,10 +102,12 @@ def _renewed(
     """Free slots come first, so that a slot's place does not depend on the other sentences."""
     free = _steps_between_copies(beam_size) * beam_size
     going_on, sentence = tf.unique(hypotheses.sentence)
+    spare = common_count(tf.size(going_on)) - tf.size(going_on)
+    going_on = tf.pad(going_on, [[0, spare]])  # Like sentences that have ended, these have no beam.
     sight = tf.math.unsorted_segment_max(hypotheses.sight, sentence, tf.size(going_on))
     is_seen = tf.cast(tf.equal(sight, 0), tf.int32)
     count = tf.reduce_max(tf.reduce_sum(is_seen, axis=1))
-    margins = [[0, 0], [free, rounded_up(free + count) - free - count]]
+    margins = [[0, 0], [free, common_length(free + count) - free - count]]
     kept = tf.math.top_k(is_seen, count).indices
 
     sight = tf.gather(hypotheses.sight, tf.gather(kept, sentence), batch_dims=1)

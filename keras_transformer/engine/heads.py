@@ -62,11 +62,6 @@ class Memory(NamedTuple):
     values: tf.Tensor
 
 
-def rounded_up(length: tf.Tensor) -> tf.Tensor:
-    """To whole vectors of the processor's, so that padding never changes the order of a sum."""
-    return length + -length % 16
-
-
 def hiding(visible: tf.Tensor) -> tf.Tensor:
     return tf.where(visible, 0.0, HIDDEN)
 

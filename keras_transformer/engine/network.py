@@ -8,7 +8,8 @@ import tensorflow as tf
 
 from keras_transformer.decoding import SharedCache, Step
 from keras_transformer.engine.ancestry import Ancestry, empty_cache, with_free_slots
-from keras_transformer.engine.heads import Grid, hiding, rounded_up
+from keras_transformer.engine.heads import Grid, hiding
+from keras_transformer.engine.shapes import in_common_shape
 from keras_transformer.engine.shortlist import ListedOutput, Shortlist
 from keras_transformer.engine.stack import Context, Stack
 from keras_transformer.engine.tracing import in_one_piece, traced_once
@@ -29,7 +30,8 @@ class Network:
         self, source: tf.Tensor, beam_size: int, required: tf.Tensor | None = None
     ) -> tuple[Step, SharedCache, tuple[()]]:
         """The `step`, `cache` and `context` of a search. A shortlist lets the `required` ids by."""
-        context = self._encode(source)
+        sentences = tf.shape(source)[0]
+        context = tf.nest.map_structure(lambda x: x[:sentences], self._encode(source))
         self._weights.unpack()
         own = self._listed.own(source, required) if self._listed else ()
 
@@ -39,7 +41,7 @@ class Network:
             cache = with_free_slots(cache, position, beam_size)
             return in_one_piece(lambda: self._step(ids, position, cache, beam_size))
 
-        return step, empty_cache((context, own), tf.shape(source)[0], self.architecture), ()
+        return step, empty_cache((context, own), sentences, self.architecture), ()
 
     def logits(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """(sentences, target length, vocabulary)."""
@@ -49,8 +51,7 @@ class Network:
 
     def cross_attention(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
         """For each layer, (sentences, heads, target length, source length)."""
-        *_, weights = self._read(source, target)
-        return [layer[..., : tf.shape(source)[1]] for layer in weights]
+        return self._read(source, target)[2]
 
     def _step(
         self, ids: tf.Tensor, position: tf.Tensor, cache: SharedCache, beam_size: int
@@ -69,13 +70,14 @@ class Network:
     ) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
         context = self._encode(source)
         self._weights.unpack()
-        x, grid, weights = self._decoder.read(target, context)
-        return x, grid.rows[:, 0], weights
+        sentences, length = tf.unstack(tf.shape(target))
+        x, grid, weights = self._decoder.read(in_common_shape(target), context)
+        weights = [layer[:sentences, :, :length, : tf.shape(source)[1]] for layer in weights]
+        return x, grid.rows[:sentences, 0, :length], weights
 
     def _encode_sources(self, source: tf.Tensor) -> Context:
         self._weights.unpack()
-        length = tf.shape(source)[1]
-        source = tf.pad(source, [[0, 0], [0, rounded_up(length) - length]])
+        source = in_common_shape(source)
         x, grid, _ = self._encoder.read(source)
         memories = [across.memory_of(x, grid) for across in self._decoder.across]
         return Context(memories, hiding(tf.not_equal(source, 0))[:, None, None])

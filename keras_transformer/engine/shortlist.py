@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.engine.heads import Grid
+from keras_transformer.engine.shapes import in_common_shape
 from keras_transformer.engine.weights import Weights
 
 
@@ -39,6 +40,7 @@ class ListedOutput:
         """The ids that each sentence adds, and their rows: (sentences, 1, tokens, d_model)."""
         ids = tf.gather(self._as_target, source)
         ids = ids if required is None else tf.concat([ids, required], axis=1)
+        ids = in_common_shape(ids)[: tf.shape(ids)[0]]
         rows = self._rows(tf.reshape(ids, [-1]))
         return ids, tf.reshape(rows, (*tf.unstack(tf.shape(ids[:, None])), rows.shape[1]))
 

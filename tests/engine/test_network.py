@@ -40,10 +40,10 @@ def network(model, *, is_fixed=True, **settings):
     return network_of(model, is_fixed=is_fixed, **settings)
 
 
-def searched(net, source, vocab_size, beam_size=3):
+def searched(net, source, vocab_size, beam_size=3, limits=(19, 2, 11)):
     """Lengths that differ, and that outlast two of the cache's copies."""
     rules = TokenRules(start_id=2, end_id=3)
-    limits = tf.constant([19, 2, 11])[: len(source)]
+    limits = tf.constant(limits)[: len(source)]
 
     def search():
         step, cache, context = net.start_decoding(source, beam_size, None)
