@@ -92,25 +92,27 @@ def serve(
             document_seconds=keep_documents,
         )
         with sigterm_as_interrupt():
-            sources = _sources(models, tf_serving, (source_lang, target_lang))
+            sources = _sources(models, tf_serving, workers, (source_lang, target_lang))
         server.Server(sources, options, bound).run()
 
 
 def _tune_tensorflow(workers: int) -> None:
-    """A search keeps its thread to its end, so a short call needs one beside the long ones'."""
+    """On a GPU the calls share one pool, where a short one needs a thread beside the long ones."""
     tuning.prefer_onednn()
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(2 * workers + 2))
 
 
-def _sources(models: list[str], tf_serving: str | None, assumed: "Languages") -> list["Source"]:
+def _sources(
+    models: list[str], tf_serving: str | None, workers: int, assumed: "Languages"
+) -> list["Source"]:
     from keras_transformer import InputError, server
     from keras_transformer.common.languages import language_code
 
     if any(assumed) and not all(language_code(language or "") for language in assumed):
         raise InputError("--source-lang and --target-lang must both name a language, such as de.")
     if not tf_serving:
-        return [server.local_source(server.export_of(model), assumed) for model in models]
+        return [server.local_source(server.export_of(model), workers, assumed) for model in models]
     if others := [model for model in models if not server.is_exported(model)]:
         raise InputError(
             f"{others[0]} is not an export. With --tf-serving, give the folder that TensorFlow "

@@ -28,11 +28,15 @@ def cores_to_come() -> tf.Variable:
     return tf.Variable(Batching().parallel, trainable=False, name=_CORES)
 
 
-def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
-    """`tf.saved_model.load`, with a batch for each core, and what suits the processor."""
+def load_for_this_machine(folder: Path, calls: int | None = None) -> Any:
+    """`tf.saved_model.load`, with a batch for each core, and what suits the processor.
+
+    A server says how many `calls` it makes at once. Each then runs one batch at a time.
+    """
     size = sum(file.stat().st_size for file in folder.glob("variables/*"))
-    has_own_session = size < _LEAST_FOR_THREADS and not (_has_gpu() or user_has_chosen_threads())
-    session = OwnSession() if has_own_session else None
+    gains_by_a_session = calls or (size < _LEAST_FOR_THREADS and not user_has_chosen_threads())
+    session = OwnSession(calls) if gains_by_a_session and not _has_gpu() else None
+    cores = 1 if calls else one_for_each_core()
     try:
         with _tailored(folder.resolve(), size) as view:
             load = functools.partial(_load, view, cores)
@@ -42,11 +46,11 @@ def load_for_this_machine(folder: Path, cores: int | None = None) -> Any:
         raise
 
 
-def _load(folder: Path, cores: int | None) -> tuple[Any, list[Any]]:
+def _load(folder: Path, cores: int) -> tuple[Any, list[Any]]:
     """Also gives the assignments, which outside a graph have been made already."""
     loaded = tf.saved_model.load(str(folder))
     return loaded, [
-        resource.assign(cores or one_for_each_core())
+        resource.assign(cores)
         for resource in getattr(loaded, "resources", ())
         if isinstance(resource, tf.Variable) and resource.name.startswith(_CORES)
     ]

@@ -6,6 +6,7 @@ makes its first device. If that moment has passed, the session uses the common p
 """
 
 import os
+import queue
 import types
 from collections.abc import Callable
 from typing import Any
@@ -23,17 +24,24 @@ def user_has_chosen_threads() -> bool:
 
 
 class OwnSession:
-    """Make it before anything that runs an op."""
+    """Make it before anything that runs an op.
 
-    def __init__(self) -> None:
+    Args:
+        calls: If given, so many can run at once, and each keeps to one thread. In a common pool
+            a call would wander over all the idle ones, which is slower.
+    """
+
+    def __init__(self, calls: int | None = None) -> None:
         _start_tensorflow()
         config = tf.compat.v1.ConfigProto(
-            intra_op_parallelism_threads=1,
+            intra_op_parallelism_threads=0 if user_has_chosen_threads() else 1,
             inter_op_parallelism_threads=tf.config.threading.get_inter_op_parallelism_threads(),
-            use_per_session_threads=True,
+            use_per_session_threads=not calls,
+            session_inter_op_thread_pool=[{"num_threads": 1}] * (calls or 0),
         )
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        self._free_threads = _stack_of(range(calls)) if calls else None
 
     def load(self, load: Callable[[], tuple[Any, list[Any]]]) -> Any:
         """The functions and `signatures` of a SavedModel, which take their inputs by name.
@@ -60,10 +68,28 @@ class OwnSession:
         outputs = function(**inputs)
 
         def call(**given: tf.Tensor) -> dict[str, tf.Tensor]:
-            found = self._session.run(outputs, {inputs[n]: x.numpy() for n, x in given.items()})
+            found = self._run(outputs, {inputs[n]: x.numpy() for n, x in given.items()})
             return {name: tf.constant(rows, outputs[name].dtype) for name, rows in found.items()}
 
         return call
+
+    def _run(self, outputs: Any, inputs: Any) -> Any:
+        if not self._free_threads:
+            return self._session.run(outputs, inputs)
+        thread = self._free_threads.get()
+        try:
+            options = tf.compat.v1.RunOptions(inter_op_thread_pool=thread)
+            return self._session.run(outputs, inputs, options)
+        finally:
+            self._free_threads.put(thread)
+
+
+def _stack_of(threads: range) -> queue.LifoQueue[int]:
+    """The thread that ran last is taken first. One that has never run holds no memory."""
+    stack: queue.LifoQueue[int] = queue.LifoQueue()
+    for thread in reversed(threads):
+        stack.put(thread)
+    return stack
 
 
 def _start_tensorflow() -> None:

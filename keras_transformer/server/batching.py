@@ -20,10 +20,15 @@ from keras_transformer.server.models import Answer, Model, Row
 # Work is measured in characters.
 LEAST_WORK = 100  # Of one row, however short.
 SHORT_WORK = 1_000  # Of a short request.
-CALL_WORK = 4_800
+CALL_WORK = 3_200  # A larger call takes more memory, and is no faster.
 _LONG_ROOM = 20  # Times that of the short lane.
 # Clients that have just been answered come back at once, and are worth a moment's wait.
 _PAUSE_SHARE, _LONGEST_PAUSE = 0.1, 0.25
+
+
+def most_calls(workers: int) -> int:
+    """At once. Short requests get all the workers, even if long work has just taken them."""
+    return 2 * workers
 
 
 def work_of(texts: Iterable[str]) -> int:
@@ -69,7 +74,7 @@ class Batcher:
     def __init__(self, workers: int, room: int, metrics: Metrics) -> None:
         self.short, self.long = Lane("short", room), Lane("long", _LONG_ROOM * room)
         self._workers, self._metrics = workers, metrics
-        self._threads = ThreadPoolExecutor(2 * workers, "model")
+        self._threads = ThreadPoolExecutor(most_calls(workers), "model")
         self._pause: asyncio.TimerHandle | None = None
         self._awaited_jobs = 0
         for lane in (self.short, self.long):

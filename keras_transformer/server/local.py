@@ -8,22 +8,25 @@ import tensorflow as tf
 from keras_transformer.common.errors import InputError
 from keras_transformer.common.languages import Languages
 from keras_transformer.engine import quick_start
+from keras_transformer.server.batching import most_calls
 from keras_transformer.server.models import SIGNATURE, Columns, Model, by_rows, languages_in
 from keras_transformer.server.versions import Versions
 from keras_transformer.translator import ExportedBackend, TranslationSettings, storage
 
 
-def local_source(folder: Path, assumed: Languages = (None, None)) -> Versions:
+def local_source(folder: Path, workers: int, assumed: Languages = (None, None)) -> Versions:
     """`assumed` are the languages of a version that names none."""
-    return Versions(folder, functools.partial(_load, assumed=assumed))
+    return Versions(folder, functools.partial(_load, workers=workers, assumed=assumed))
 
 
-def _load(version: Path, assumed: Languages) -> Model:
+def _load(version: Path, workers: int, assumed: Languages) -> Model:
     repertoire, are_its_own = languages_in(version, assumed)
     manifest = storage.read_description(version)
     settings = TranslationSettings.stored(manifest.get("settings"), file=version / storage.MANIFEST)
     # The batcher shares the cores out, and keeps long work from taking them all.
-    signature = ExportedBackend(version, settings, manifest, cores=1).function(SIGNATURE)
+    signature = ExportedBackend(version, settings, manifest, most_calls(workers)).function(
+        SIGNATURE
+    )
 
     def run(inputs: Columns) -> Columns:
         with quick_start():

@@ -102,10 +102,10 @@ class LiveBackend(Backend):
 
 
 class ExportedBackend(Backend):
-    """`cores` is how many of them one call may keep busy. By default that is all."""
+    """Given a number of `calls` at once, each keeps to one core. Otherwise a call has them all."""
 
     def __init__(
-        self, folder: Path, settings: TranslationSettings, manifest: Any, cores: int | None = None
+        self, folder: Path, settings: TranslationSettings, manifest: Any, calls: int | None = None
     ) -> None:
         super().__init__(settings)
         self._folder = folder
@@ -115,7 +115,7 @@ class ExportedBackend(Backend):
                 "machine. Use the run folder, or export it again here."
             )
         try:
-            self._saved_model = load_for_this_machine(folder, cores)
+            self._saved_model = load_for_this_machine(folder, calls)
         except Exception as error:  # Protobuf and the checkpoint reader each have their own.
             raise InputError(f"The export at {folder} is damaged: {reason_of(error)}") from error
 

@@ -88,6 +88,23 @@ def test_a_step_runs_on_one_thread_and_each_matrix_keeps_its_own_weights(tmp_pat
     assert private_ops.CHOICE not in {node.op for node in nodes}
 
 
+@pytest.mark.skipif(not private_ops.are_present(), reason="needs oneDNN on x86")
+def test_an_int8_step_needs_no_second_thread(tmp_path):
+    matrices, saved = Int8Matrices(), tf.Module()
+    matrix = matrices.matrix(tf.random.normal((16, 16)).numpy(), None)
+
+    def run(rows):
+        matrices.unpack()
+        return {"product": in_one_piece(lambda: matrix.multiply(rows))}
+
+    spec, rows = tf.TensorSpec([None, 16], name="rows"), tf.random.normal((4, 16))
+    saved.run = tf.function(run, autograph=False).get_concrete_function(spec)
+    saved.resources = resources_of(saved.run)
+    tf.saved_model.save(saved, tmp_path)
+    found = loading.load_for_this_machine(tmp_path, calls=1).run(rows=rows)
+    np.testing.assert_allclose(found["product"], saved.run(rows)["product"], atol=1e-5)
+
+
 def test_a_step_with_a_branch_still_runs(tmp_path):
     def run(x):
         return in_one_piece(lambda: tf.cond(tf.reduce_sum(x) > 0, lambda: 2 * x, lambda: -x))

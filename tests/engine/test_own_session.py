@@ -1,12 +1,17 @@
 import os
 import subprocess
 import sys
+import threading
+import types
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import tensorflow as tf
 
 from keras_transformer.common.messages import reason_of
-from keras_transformer.engine import cores_to_come, load_for_this_machine
+from keras_transformer.engine import cores_to_come, load_for_this_machine, loading
+from keras_transformer.engine.own_session import OwnSession
 
 COUNT_THREADS = """
 import os, pathlib, sys, tensorflow as tf
@@ -37,13 +42,51 @@ def small_export(tmp_path):
 @pytest.mark.parametrize("threads", ["", "1"], ids=["in its own session", "in the process"])
 def test_an_export_answers_alike_wherever_it_runs(small_export, threads, monkeypatch):
     monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", threads)
-    loaded = load_for_this_machine(small_export, cores=5)
+    monkeypatch.setattr(loading, "one_for_each_core", lambda: 5)
+    loaded = load_for_this_machine(small_export)
     assert hasattr(loaded, "resources") == bool(threads)
     for function in (loaded.answer, loaded.signatures["answer"]):
         outputs = function(text=tf.constant([b"a", b"\xff\0"]))
         assert outputs["text"].numpy().tolist() == [b"ba", b"?\xff\0"]
         assert outputs["cores"] == 5
         assert function(text=tf.constant([], tf.string))["text"].shape == (0,)
+
+
+def test_a_servers_call_runs_one_batch_at_a_time(small_export):
+    assert (
+        load_for_this_machine(small_export, calls=3).answer(text=tf.constant(["a"]))["cores"] == 1
+    )
+
+
+def test_each_call_keeps_to_a_thread_and_none_waits_for_another():
+    meeting = threading.Barrier(3)
+
+    def thread_of(meets):
+        if meets:
+            meeting.wait(timeout=30)
+        return np.int64(threading.get_native_id())
+
+    def threads(meets):
+        return {
+            "threads": tf.stack([tf.numpy_function(thread_of, [meets], tf.int64) for _ in "ab"])
+        }
+
+    def load():
+        traced = tf.function(threads, autograph=False)
+        function = traced.get_concrete_function(tf.TensorSpec([], tf.bool, "meets"))
+        return types.SimpleNamespace(run=function, signatures={}), []
+
+    loaded = OwnSession(calls=3).load(load)
+
+    def call(meets):
+        (thread,) = set(loaded.run(meets=tf.constant(meets))["threads"].numpy())
+        return thread
+
+    with pytest.raises(tf.errors.InvalidArgumentError):  # It must give its thread back.
+        loaded.run()
+    with ThreadPoolExecutor(3) as callers:
+        assert len(set(callers.map(call, [True] * 3))) == 3
+    assert len({call(False) for _ in range(6)}) == 1
 
 
 @pytest.mark.slow
