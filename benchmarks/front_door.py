@@ -29,7 +29,7 @@ from xopen import xopen
 
 from keras_transformer_cli import tuning
 
-FLAT = 1.05  # Memory is flat if it ends within this factor of its level after half the time.
+FLAT = 1.03  # Memory is flat if it ends within this factor of its level after half the time.
 
 
 class Served:
@@ -214,7 +214,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with xopen(arguments.sentences, encoding="utf-8") as lines:
         sentences = [line.strip() for line in lines]
-    many, few = (sentences[: max(2, round(count * arguments.scale))] for count in (320, 40))
+    many, singles, few = (sentences[: max(2, round(n * arguments.scale))] for n in (640, 200, 40))
 
     with tempfile.TemporaryDirectory() as folder:
         with serving(arguments.export, Path(folder)) as served:
@@ -225,9 +225,9 @@ def main() -> None:
             translator.translate_with_scores(sentences[-4:])
             served.wait_until_ready()
             keeps_pace, pace = many_clients(served, translator, many)
-            is_quick, idle = one_client(served, translator, few)
-            holds = overloaded(served, sentences, pace, 40 * arguments.scale)
-            is_fair = beside_a_document(served, few, idle, sentences[:2000])
+            is_quick, idle = one_client(served, translator, singles)
+            holds = overloaded(served, sentences, pace, 300 * arguments.scale)
+            is_fair = beside_a_document(served, few, idle[: len(few)], sentences[:2000])
         loses_none = rolled_out(arguments.demo, Path(folder), round(10_000 * arguments.scale))
     sys.exit(not all([keeps_pace, is_quick, holds, is_fair, loses_none]))
 
