@@ -1,8 +1,10 @@
 """Follows a folder of numbered versions, and serves the newest that works."""
 
 import contextlib
+import ctypes
 import gc
 import logging
+import platform
 import threading
 import weakref
 from collections.abc import Callable
@@ -36,9 +38,9 @@ class Versions:
         return self.model is not None
 
     def refresh(self) -> None:
-        if self._has_garbage.is_set():  # An old graph has cycles, and would keep its weights.
+        if self._has_garbage.is_set():
             self._has_garbage.clear()
-            gc.collect()
+            _give_memory_back()
         fault = f"{self._folder} holds no export."
         for version in self._newest_first():
             if version == self._serving:
@@ -51,6 +53,7 @@ class Versions:
                 return
             except Exception as error:  # Whatever a damaged graph raises.
                 self._broken[version] = state
+                self._has_garbage.set()
                 fault = str(error) if isinstance(error, InputError) else reason_of(error)
                 logger.warning(f"{version} is passed over: {fault}")
         if not self.model:
@@ -73,6 +76,12 @@ class Versions:
 
 def is_version(folder: Path) -> bool:
     return storage.is_export(folder) or (folder / storage.MANIFEST).exists()
+
+
+def _give_memory_back() -> None:
+    gc.collect()  # A graph has cycles, and would keep its weights.
+    if platform.libc_ver()[0] == "glibc":  # It keeps hundreds of MB that a graph has freed.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _state_of(version: Path) -> object:

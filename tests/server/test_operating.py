@@ -64,6 +64,7 @@ def test_versions_change_under_load_and_a_broken_one_is_passed_over(
         until(lambda: collections)  # So nothing holds on to the first version.
         publish(base, 10, "broken")
         until(lambda: "10 is passed over: no graph" in caplog.text)
+        until(lambda: len(collections) == 2)  # A load that fails leaves garbage too.
         assert version() == "two"
         (base / "name").write_text("mended")
         (base / "name").replace(base / "10/name")
