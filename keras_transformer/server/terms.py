@@ -24,7 +24,8 @@ def read_terms(entries: str, format: Literal["tsv", "csv"]) -> Glossary:
             cells = [cell.strip() for cell in row]
             if not any(cells):
                 continue
-            if len(cells) not in widths or not all(cells[:2]):
+            width = len(cells) if any(cells[2:]) else len(cells[:2])  # Empty columns do not count.
+            if width not in widths or not all(cells[:2]):
                 separator = "a comma" if format == "csv" else "a tab"
                 raise InputError(
                     f"Line {reader.line_num} needs a source term, {separator} and a target term."

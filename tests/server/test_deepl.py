@@ -115,7 +115,7 @@ def test_a_glossary_from_its_making_to_its_deletion(server):
 
 
 def test_a_glossary_as_a_spreadsheet_saves_it(server):
-    client, entries = server.deepl(), '\ufeffdog, Hund\r\n,\r\n"a, b",c,en,de\r\ndog,Hund\r\n'
+    client, entries = server.deepl(), '\ufeffdog, Hund\r\n,\r\n"a, b",c,en,de\r\ndog,Hund,\r\n'
     made = client.create_glossary_from_csv("csv", "en", "de", entries)
     assert client.get_glossary_entries(made) == {"dog": "Hund", "a, b": "c"}
 
