@@ -51,7 +51,9 @@ class Network:
 
     def cross_attention(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
         """For each layer, (sentences, heads, target length, source length)."""
-        return self._read(source, target)[2]
+        *_, weights = self._read(source, target)
+        sentences, length = tf.unstack(tf.shape(target))
+        return [layer[:sentences, :, :length, : tf.shape(source)[1]] for layer in weights]
 
     def _step(
         self, ids: tf.Tensor, position: tf.Tensor, cache: SharedCache, beam_size: int
@@ -72,7 +74,6 @@ class Network:
         self._weights.unpack()
         sentences, length = tf.unstack(tf.shape(target))
         x, grid, weights = self._decoder.read(in_common_shape(target), context)
-        weights = [layer[:sentences, :, :length, : tf.shape(source)[1]] for layer in weights]
         return x, grid.rows[:sentences, 0, :length], weights
 
     def _encode_sources(self, source: tf.Tensor) -> Context:

@@ -6,7 +6,7 @@ Each takes about 4 ms and 600 kB. Without rounding, a busy server would never ru
 
 import tensorflow as tf
 
-# 0 to 8, then 10, 12, 14, 16, 20, 24 and so on: none is more than a quarter above the one before.
+# 0 to 8, then 10, 12, 14, 16, 20, 24 and so on. Rounding up to one adds less than a quarter.
 _STEPS = sorted({digits << shift for digits in range(9) for shift in range(23)})
 _COUNTS = sorted({1, 2, 3, 6, *(4 * step for step in _STEPS)})
 # Whole vectors of the processor's, so that padding never changes the order of a sum.

@@ -24,9 +24,8 @@ def _load(version: Path, workers: int, assumed: Languages) -> Model:
     manifest = storage.read_description(version)
     settings = TranslationSettings.stored(manifest.get("settings"), file=version / storage.MANIFEST)
     # The batcher shares the cores out, and keeps long work from taking them all.
-    signature = ExportedBackend(version, settings, manifest, most_calls(workers)).function(
-        SIGNATURE
-    )
+    backend = ExportedBackend(version, settings, manifest, calls=most_calls(workers))
+    signature = backend.function(SIGNATURE)
 
     def run(inputs: Columns) -> Columns:
         with quick_start():
